@@ -1,0 +1,143 @@
+//! What a trace says about itself, and what was noticed while reading or writing it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// A top-level value of a trace, such as Kineto's `traceName`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Property {
+    /// Its name.
+    pub key: String,
+    /// Its value, as strict JSON.
+    pub json: String,
+}
+
+/// A device's name and properties.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DeviceInfo {
+    /// In a trace of several ranks, the one that the device belongs to.
+    pub rank: Option<u32>,
+    /// Its [`DeviceId::device`](crate::DeviceId::device).
+    pub device: u32,
+    /// Its product name.
+    pub name: String,
+    /// Whole-number properties, under Kineto's names (`warpSize`, `numSms`) where it has one.
+    pub properties: BTreeMap<String, i64>,
+}
+
+/// Trace-wide facts. Any batch can add to them, the last one included.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
+    /// The format or recorder that the trace first came from.
+    pub source: Option<String>,
+    /// Nanoseconds to add to every start to get the source's absolute time.
+    pub base_time_ns: Option<i64>,
+    /// The rank, in a trace of one rank of a distributed job.
+    pub rank: Option<u32>,
+    /// The devices that the source describes.
+    pub devices: Vec<DeviceInfo>,
+    /// What was noticed in the source.
+    pub notes: Notes,
+}
+
+impl Facts {
+    /// Adds what a later batch says.
+    pub fn absorb(&mut self, later: &Self) {
+        self.source = self.source.take().or_else(|| later.source.clone());
+        self.base_time_ns = later.base_time_ns.or(self.base_time_ns);
+        self.rank = later.rank.or(self.rank);
+        self.devices.extend_from_slice(&later.devices);
+        self.notes.absorb(&later.notes);
+    }
+}
+
+/// How much a [`Note`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Worth knowing.
+    Remark,
+    /// The input was malformed, and was read as its producer meant it.
+    Repaired,
+    /// Only the original bytes have it: `unpack` gives it back, and conversions leave it out.
+    Untyped,
+    /// The output format has no place for it.
+    LeftOut,
+    /// The input was damaged, and this much of it cannot be read.
+    Damaged,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Remark => "note",
+            Self::Repaired => "repaired",
+            Self::Untyped => "not typed",
+            Self::LeftOut => "left out",
+            Self::Damaged => "damaged",
+        })
+    }
+}
+
+/// One kind of thing that was noticed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// How much it matters.
+    pub severity: Severity,
+    /// What it is.
+    pub text: String,
+    /// How often it occurred; 0 for a statement about the whole trace.
+    pub count: u64,
+    /// The byte of the input at which it first occurred.
+    pub first_offset: Option<u64>,
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.severity, self.text)?;
+        match (self.count, self.first_offset) {
+            (0, _) => Ok(()),
+            (count, None) => write!(f, " ({count})"),
+            (count, Some(offset)) => write!(f, " ({count}, first at byte {offset})"),
+        }
+    }
+}
+
+/// Notes, each kind once, in order of first occurrence.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Notes(pub Vec<Note>);
+
+impl Notes {
+    /// States something about the whole trace.
+    pub fn remark(&mut self, text: &str) {
+        self.add(Severity::Remark, text, 0, None);
+    }
+
+    /// Counts occurrences, if there were any.
+    pub fn count(&mut self, severity: Severity, text: &str, count: u64) {
+        if count > 0 {
+            self.add(severity, text, count, None);
+        }
+    }
+
+    /// Counts one occurrence at a byte of the input.
+    pub fn count_at(&mut self, severity: Severity, text: &str, offset: u64) {
+        self.add(severity, text, 1, Some(offset));
+    }
+
+    /// Adds notes made later.
+    pub fn absorb(&mut self, later: &Self) {
+        later.0.iter().for_each(|note| self.add(note.severity, &note.text, note.count, note.first_offset));
+    }
+
+    /// The first note of this severity.
+    pub fn first(&self, severity: Severity) -> Option<&Note> {
+        self.0.iter().find(|note| note.severity == severity)
+    }
+
+    fn add(&mut self, severity: Severity, text: &str, count: u64, first_offset: Option<u64>) {
+        match self.0.iter_mut().find(|note| note.severity == severity && note.text == text) {
+            Some(note) => note.count = note.count.saturating_add(count),
+            None => self.0.push(Note { severity, text: text.to_owned(), count, first_offset }),
+        }
+    }
+}
