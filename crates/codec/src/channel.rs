@@ -1,0 +1,110 @@
+//! What lets one loop serve both directions.
+//!
+//! A model walks the events and predicts each number. When encoding it knows the number and the
+//! channel stores the difference; when decoding, the channel supplies it. Either way the model
+//! goes on with the true number, so the two directions cannot drift apart.
+
+use tracereel_model::bytes::{Cursor, put_varint, unzigzag, zigzag};
+
+/// A column that the encoder reads and the decoder fills.
+pub trait Column {
+    fn get(&self, index: usize) -> i64;
+    fn set(&mut self, index: usize, value: i64);
+}
+
+impl Column for &[i64] {
+    #[inline(always)]
+    fn get(&self, index: usize) -> i64 {
+        self[index]
+    }
+
+    #[inline(always)]
+    fn set(&mut self, _: usize, _: i64) {}
+}
+
+impl Column for &mut [i64] {
+    #[inline(always)]
+    fn get(&self, index: usize) -> i64 {
+        self[index]
+    }
+
+    #[inline(always)]
+    fn set(&mut self, index: usize, value: i64) {
+        self[index] = value;
+    }
+}
+
+/// A stream of residuals that are mostly zero: a zigzag varint each, or 0 and a count for a run of zeros.
+pub trait Residuals {
+    const ENCODING: bool;
+
+    /// Gives the true number. `actual` is that number when encoding, and ignored when decoding.
+    fn code(&mut self, actual: i64, predicted: i64) -> i64;
+}
+
+#[derive(Clone, Default)]
+pub struct ResidualWriter {
+    bytes: Vec<u8>,
+    zeros: u64,
+}
+
+impl ResidualWriter {
+    /// The stream. Zeros at the end are implied.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    fn put(&mut self, residual: i64) {
+        if self.zeros > 0 {
+            self.bytes.push(0);
+            put_varint(&mut self.bytes, std::mem::take(&mut self.zeros) - 1);
+        }
+        put_varint(&mut self.bytes, zigzag(residual));
+    }
+}
+
+impl Residuals for ResidualWriter {
+    const ENCODING: bool = true;
+
+    #[inline(always)]
+    fn code(&mut self, actual: i64, predicted: i64) -> i64 {
+        if actual == predicted {
+            self.zeros += 1
+        } else {
+            self.put(actual.wrapping_sub(predicted))
+        }
+        actual
+    }
+}
+
+pub struct ResidualReader<'a> {
+    bytes: Cursor<'a>,
+    zeros: u64,
+}
+
+impl<'a> ResidualReader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes: Cursor(bytes), zeros: 0 }
+    }
+
+    fn take(&mut self) -> i64 {
+        let residual = self.bytes.varint().unwrap_or(0);
+        if residual == 0 {
+            self.zeros = self.bytes.varint().unwrap_or(u64::MAX);
+        }
+        unzigzag(residual)
+    }
+}
+
+impl Residuals for ResidualReader<'_> {
+    const ENCODING: bool = false;
+
+    #[inline(always)]
+    fn code(&mut self, _: i64, predicted: i64) -> i64 {
+        if self.zeros > 0 {
+            self.zeros -= 1;
+            return predicted;
+        }
+        predicted.wrapping_add(self.take())
+    }
+}

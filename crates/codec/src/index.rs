@@ -1,0 +1,88 @@
+//! The index: where the chunks are, and the summary that `info` prints.
+
+use flatbuffers::FlatBufferBuilder;
+use tracereel_model::bytes::OrMalformed;
+use tracereel_model::{ChunkOutline, Id, Result, Span, Summary, Value};
+
+use crate::fb;
+use crate::records::{self, items, load_device, load_span, store_device, store_span, store_strings};
+use crate::streams::{self, Texture};
+
+/// Where a chunk is and what it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ChunkEntry {
+    /// Where its frame starts in the file.
+    pub offset: u64,
+    /// What it holds.
+    pub outline: ChunkOutline,
+}
+
+/// The last frame of a capture.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Index {
+    /// The chunks in order.
+    pub chunks: Vec<ChunkEntry>,
+    /// Counts and ranges over all of them.
+    pub summary: Summary,
+}
+
+impl Index {
+    /// Encodes it as a frame's payload.
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        let builder = &mut FlatBufferBuilder::new();
+        let summary = &self.summary;
+        let chunks = self.chunks.iter().map(|&ChunkEntry { offset, outline }| {
+            fb::ChunkEntry::new(offset, &store_span(outline.span), outline.events, outline.contents)
+        });
+        let streams =
+            summary.streams.iter().map(|(&id, &count)| fb::StreamCount::new(&store_device(Some(id)), count));
+        let steps = summary.steps.iter().map(|(&number, &span)| fb::Step::new(number, &store_span(span)));
+        let args = fb::IndexArgs {
+            chunks: Some(builder.create_vector_from_iter(chunks)),
+            type_names: store_strings(builder, summary.types.keys()),
+            type_counts: Some(builder.create_vector_from_iter(summary.types.values().copied())),
+            nonzero_span: Some(&store_span(summary.nonzero_span)),
+            events_at_zero: summary.at_zero.0,
+            latest_end_at_zero_ns: summary.at_zero.1,
+            streams: Some(builder.create_vector_from_iter(streams)),
+            steps: Some(builder.create_vector_from_iter(steps)),
+            ranked_processes: store_strings(builder, summary.process_ranks.keys().map(Id::to_string)),
+            process_ranks: Some(builder.create_vector_from_iter(summary.process_ranks.values().copied())),
+            facts: Some(records::store_facts(builder, &summary.facts)),
+            original: summary.original.as_deref().map(|name| builder.create_string(name)),
+        };
+        let root = fb::Index::create(builder, &args);
+        builder.finish_minimal(root);
+        streams::join(&[(builder.finished_data().into(), Texture::Repeating(3))])
+    }
+
+    /// Decodes a frame's payload.
+    pub fn decode(payload: &[u8]) -> Result<Self> {
+        let streams = streams::split(payload)?;
+        let index = records::root::<fb::Index>(streams.first().or_malformed("index")?)?;
+        let chunks = items(index.chunks()).map(|entry| ChunkEntry {
+            offset: entry.offset(),
+            outline: ChunkOutline {
+                events: entry.events(),
+                span: load_span(entry.span()),
+                contents: entry.contents(),
+            },
+        });
+        let chunks: Vec<_> = chunks.collect();
+        let processes = items(index.ranked_processes()).map(|id| Id::of(Some(Value::Text(id))));
+        let summary = Summary {
+            types: items(index.type_names()).map(str::to_owned).zip(items(index.type_counts())).collect(),
+            nonzero_span: index.nonzero_span().map_or(Span::NONE, load_span),
+            at_zero: (index.events_at_zero(), index.latest_end_at_zero_ns()),
+            streams: items(index.streams())
+                .filter_map(|stream| Some((load_device(stream.device())?, stream.activities())))
+                .collect(),
+            steps: items(index.steps()).map(|step| (step.number(), load_span(step.span()))).collect(),
+            process_ranks: processes.zip(items(index.process_ranks())).collect(),
+            facts: records::load_facts(index.facts()),
+            original: index.original().map(str::to_owned),
+            batches: chunks.len() as u64,
+        };
+        Ok(Self { chunks, summary })
+    }
+}

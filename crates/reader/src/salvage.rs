@@ -1,0 +1,151 @@
+use std::fs::File;
+
+use memchr::memmem;
+use tracereel_codec::frame::{self, FOOTER_BYTES, FRAME_BYTES, HEADER_BYTES, MARKER};
+use tracereel_codec::{ChunkEntry, Index, decode_chunk};
+use tracereel_model::{Batch, Error, ErrorKind, Result};
+
+use crate::bytes::Bytes;
+
+/// What a [`Salvage`] scan finds next.
+#[derive(Debug)]
+pub enum Piece {
+    /// A chunk that is whole.
+    Intact(Box<Batch>),
+    /// A stretch that cannot be trusted.
+    Damaged {
+        /// What is wrong and where it starts.
+        fault: Error,
+        /// How long it is.
+        bytes: u64,
+    },
+}
+
+/// Scans a capture that may be damaged, checking every byte and going on after each fault.
+pub struct Salvage {
+    bytes: Bytes,
+    offset: u64,
+    /// What the intact chunks add up to.
+    rebuilt: Index,
+    stored: Option<Index>,
+    /// The number that the next frame should have.
+    next_number: u32,
+    missing_chunks: u32,
+    is_whole: bool,
+    is_done: bool,
+}
+
+impl Salvage {
+    /// Maps an open file.
+    ///
+    /// # Errors
+    /// Fails if it is in a newer format, or has no trace of being a capture.
+    pub fn from_file(file: &File) -> Result<Self> {
+        Self::new(Bytes::map(file)?)
+    }
+
+    /// Scans a capture in memory.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        Self::new(Bytes::Owned(bytes))
+    }
+
+    fn new(bytes: Bytes) -> Result<Self> {
+        let (rebuilt, stored) = (Index::default(), None);
+        let scan = Self {
+            bytes,
+            offset: 0,
+            rebuilt,
+            stored,
+            next_number: 0,
+            missing_chunks: 0,
+            is_whole: true,
+            is_done: false,
+        };
+        match frame::check_header(&scan.bytes) {
+            Err(error) if matches!(error.kind, ErrorKind::TooNew { .. }) => Err(error),
+            Err(error) if matches!(error.kind, ErrorKind::Invalid(_)) && scan.next_frame(0).is_none() => {
+                Err(error)
+            }
+            _ => Ok(scan),
+        }
+    }
+
+    /// Once the scan has ended, how many chunks are known to be gone.
+    pub fn missing_chunks(&self) -> u32 {
+        self.missing_chunks
+    }
+
+    /// Once the scan has ended, how many events are gone. Unknown if the index is gone too.
+    pub fn missing_events(&self) -> Option<u64> {
+        Some(self.stored.as_ref()?.summary.events().saturating_sub(self.rebuilt.summary.events()))
+    }
+
+    fn next_frame(&self, from: u64) -> Option<u64> {
+        let markers = memmem::find_iter(self.bytes.get(from as usize..)?, &MARKER);
+        markers.map(|at| from + at as u64).find(|&offset| self.bytes.frame_at(offset).is_ok())
+    }
+
+    /// Reads whatever is at the offset, and moves on only if it is sound.
+    fn step(&mut self) -> Result<Option<Batch>> {
+        let offset = self.offset;
+        if offset == 0 && self.is_whole {
+            frame::check_header(&self.bytes).map_err(|_| match self.bytes.len() {
+                ..HEADER_BYTES => ErrorKind::Truncated.into(),
+                _ => Error::corrupt("the file header fails its checksum"),
+            })?;
+            self.offset = HEADER_BYTES as u64;
+            return Ok(None);
+        }
+        let (frame, payload) = self.bytes.frame_at(offset)?;
+        let end = offset + (FRAME_BYTES + payload.len()) as u64;
+        let skipped = frame
+            .number
+            .checked_sub(self.next_number)
+            .ok_or_else(|| Error::corrupt("a chunk is out of order"))?;
+        let batch = frame.outline.map(|outline| decode_chunk(payload, outline.events)).transpose()?;
+        if batch.is_none() {
+            self.stored = Some(Index::decode(payload)?);
+        }
+        self.bytes.release(offset, payload.len());
+        self.missing_chunks += skipped;
+        (self.next_number, self.offset) = (frame.number.saturating_add(1), end);
+        if let Some(batch) = batch {
+            let outline = self.rebuilt.summary.add(&batch);
+            self.rebuilt.chunks.push(ChunkEntry { offset, outline });
+            return Ok(Some(batch));
+        }
+        self.is_done = true;
+        let rest = &self.bytes[end as usize..];
+        if frame::read_footer(rest)? != offset || rest.len() > FOOTER_BYTES {
+            return Err(Error::corrupt("other bytes follow the index"));
+        }
+        self.offset += FOOTER_BYTES as u64;
+        let is_listed = self.stored.as_ref().is_some_and(|stored| stored.chunks == self.rebuilt.chunks);
+        if self.is_whole && !is_listed {
+            return Err(Error::corrupt("the index does not match the chunks").at(offset));
+        }
+        Ok(None)
+    }
+}
+
+impl Iterator for Salvage {
+    type Item = Piece;
+
+    fn next(&mut self) -> Option<Piece> {
+        while !self.is_done {
+            match self.step() {
+                Ok(None) => {}
+                Ok(Some(batch)) => return Some(Piece::Intact(Box::new(batch))),
+                Err(fault) => {
+                    let start = self.offset;
+                    let resume = self.next_frame(start + u64::from(start > 0 || !self.is_whole));
+                    self.is_whole = false;
+                    self.is_done |= resume.is_none();
+                    self.offset = resume.unwrap_or(self.bytes.len() as u64);
+                    return Some(Piece::Damaged { fault: fault.at(start), bytes: self.offset - start });
+                }
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,136 @@
+//! Writes tracereel captures.
+//!
+//! ```
+//! use tracereel_writer::{NewEvent, Writer};
+//!
+//! let mut writer = Writer::new(Vec::new())?; // Or a file, or a pipe.
+//! for step in 0..1_000 {
+//!     let start_ns = step * 5_000;
+//!     writer.write(&NewEvent::span("solve", start_ns, 4_200).on(1, 1).arg("step", step))?;
+//!     writer.write(&NewEvent::counter("residual", start_ns, 1.0 / (step + 1) as f64).on(1, 1))?;
+//! }
+//! let capture: Vec<u8> = writer.finish()?;
+//! # assert!(capture.len() < 10_000);
+//! # Ok::<(), tracereel_writer::Error>(())
+//! ```
+
+use std::io::Write;
+
+use tracereel_codec::frame::{self, Frame};
+use tracereel_codec::{ChunkEntry, Index, encode_chunk};
+pub use tracereel_model as model;
+use tracereel_model::{Batch, BatchBuilder, ChunkOutline, Facts, Notes, Sink, Summary};
+pub use tracereel_model::{Error, NewEvent, Result};
+
+/// Appends events to a capture. It never seeks, so any [`Write`] will do.
+///
+/// Call [`finish`](Self::finish) at the end. A capture without its index opens only with `recover`.
+pub struct Writer<W> {
+    output: W,
+    offset: u64,
+    index: Index,
+    pending: BatchBuilder,
+    is_usable: bool,
+}
+
+impl<W: Write> Writer<W> {
+    /// Starts a capture.
+    pub fn new(output: W) -> Result<Self> {
+        let mut writer = Self {
+            output,
+            offset: 0,
+            index: Index::default(),
+            pending: BatchBuilder::default(),
+            is_usable: true,
+        };
+        writer.put(&frame::header())?;
+        Ok(writer)
+    }
+
+    /// Adds an event. Events need not come in time order.
+    ///
+    /// # Errors
+    /// Fails if the output does. Earlier chunks stay valid; later writes are refused.
+    pub fn write(&mut self, event: &NewEvent<'_>) -> Result<()> {
+        self.pending.push(event);
+        if self.pending.batch().is_full() { self.seal() } else { Ok(()) }
+    }
+
+    /// Trace-wide facts to be written with the next chunk: base time, rank and devices.
+    pub fn facts_mut(&mut self) -> &mut Facts {
+        &mut self.pending.batch_mut().facts
+    }
+
+    /// Adds a batch, as a chunk of its own.
+    pub fn append(&mut self, batch: &Batch) -> Result<()> {
+        self.seal()?;
+        let payload = encode_chunk(batch)?;
+        let (offset, outline) = (self.offset, self.index.summary.add(batch));
+        self.put_frame(Some(outline), &payload)?;
+        self.index.chunks.push(ChunkEntry { offset, outline });
+        Ok(())
+    }
+
+    /// Ends the open chunk and flushes the output.
+    ///
+    /// Events written so far can be recovered if this process is then killed. Small chunks compress
+    /// poorly, so call this on a timer, not after each event.
+    pub fn flush(&mut self) -> Result<()> {
+        self.seal()?;
+        Ok(self.output.flush()?)
+    }
+
+    /// Counts and ranges over the chunks written so far.
+    pub fn summary(&self) -> &Summary {
+        &self.index.summary
+    }
+
+    /// Writes the index and gives the output back. `Drop` could not report a full disk, so it does neither.
+    pub fn finish(mut self) -> Result<W> {
+        self.write_index()?;
+        Ok(self.output)
+    }
+
+    fn write_index(&mut self) -> Result<()> {
+        self.seal()?;
+        let offset = self.offset;
+        self.put_frame(None, &self.index.encode()?)?;
+        self.put(&frame::footer(offset))?;
+        self.is_usable = false;
+        Ok(self.output.flush()?)
+    }
+
+    fn seal(&mut self) -> Result<()> {
+        let pending = self.pending.batch();
+        if pending.is_empty() && pending.facts == Facts::default() {
+            return Ok(());
+        }
+        let batch = self.pending.take();
+        self.append(&batch)
+    }
+
+    fn put_frame(&mut self, outline: Option<ChunkOutline>, payload: &[u8]) -> Result<()> {
+        self.put(&Frame::new(outline, self.index.chunks.len() as u32, payload).to_bytes())?;
+        self.put(payload)
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        if !std::mem::take(&mut self.is_usable) {
+            return Err(Error::invalid("the capture is finished, or an earlier write to it failed"));
+        }
+        self.output.write_all(bytes)?;
+        self.offset += bytes.len() as u64;
+        self.is_usable = true;
+        Ok(())
+    }
+}
+
+impl<W: Write + Send> Sink for Writer<W> {
+    fn write_batch(&mut self, batch: &Batch) -> Result<()> {
+        self.append(batch)
+    }
+
+    fn close(&mut self) -> Result<Notes> {
+        self.write_index().map(|()| Notes::default())
+    }
+}
