@@ -1,0 +1,253 @@
+//! Gathers the runs of every thread into one batch, numbering sites and values by first use.
+
+use tracereel_json::{Style, pack_tokens, parse, print, print_text, scan_tolerantly, unescape};
+use tracereel_model::bytes::{put_counted, put_varint};
+use tracereel_model::{
+    ActivityType, Batch, Field, Interner, Kind, Layout, Notes, Packer, Property, Severity, SiteRecord, Value,
+    ValueId, limits,
+};
+
+use super::parser::Parser;
+use super::shape::Shape;
+use super::sites::UNKNOWN;
+use crate::spelling::{Spelling, ValueSpelling, interlude, part};
+
+/// What one parser's sites and shapes are called in the batch under way.
+#[derive(Default)]
+pub struct Imports {
+    batch_number: u64,
+    sites: Vec<u32>,
+    layouts: Vec<u32>,
+}
+
+#[derive(Default)]
+pub struct Assembler {
+    pub batch: Batch,
+    batch_number: u64,
+    spelling: Spelling<Vec<u8>>,
+    style: Option<Style>,
+    /// These number the batch's values by their text, its layouts by shape, and its sites by content.
+    values: Interner,
+    layouts: Interner,
+    sites: Interner,
+    /// The length of the first event of each site, added up.
+    site_text_bytes: usize,
+    packer: Packer,
+    scratch: Vec<u8>,
+    constants: Vec<ValueId>,
+}
+
+impl Assembler {
+    pub fn is_full(&self) -> bool {
+        let Spelling { layouts, values, odd_times, interludes, .. } = &self.spelling;
+        self.batch.is_full()
+            || self.site_text_bytes + layouts.len() + values.len() + odd_times.len() + interludes.len()
+                >= 2 * limits::BATCH_BYTES
+    }
+
+    pub fn take(&mut self) -> Batch {
+        let Self { mut batch, spelling, .. } =
+            std::mem::replace(self, Self { batch_number: self.batch_number + 1, ..Self::default() });
+        let is_untimed = |site: tracereel_model::Site<'_>| {
+            !site.layout().has_start && site.fields().get("ts").is_some() && site.kind() != Kind::METADATA
+        };
+        if batch.tables.layouts.iter().any(|layout| !layout.has_start) && batch.sites().any(is_untimed) {
+            let untimed = batch.events().filter(|event| is_untimed(**event)).count();
+            batch.facts.notes.count(
+                Severity::Damaged,
+                "events whose ts is not a usable number",
+                untimed as u64,
+            );
+        }
+        Batch { original: Some(spelling.into_section()), ..batch }
+    }
+
+    pub fn notes(&mut self) -> &mut Notes {
+        &mut self.batch.facts.notes
+    }
+
+    /// Keeps text that is no event.
+    pub fn keep(&mut self, text: &[u8]) {
+        if !text.is_empty() {
+            self.interlude(self.batch.len(), interlude::BYTES, text);
+        }
+    }
+
+    /// Keeps a top-level value that was written as `text`.
+    pub fn keep_property(&mut self, property: Property, text: &[u8]) {
+        match property.json.as_bytes() == text {
+            true => self.interlude(self.batch.len(), interlude::PROPERTY, &[]),
+            false => self.interlude(self.batch.len(), interlude::REPAIRED_PROPERTY, text),
+        }
+        self.batch.properties.push(property);
+    }
+
+    fn interlude(&mut self, row: usize, kind: u8, text: &[u8]) {
+        put_varint(&mut self.spelling.interludes, row as u64);
+        self.spelling.interludes.push(kind);
+        put_counted(&mut self.spelling.interludes, text);
+    }
+
+    /// Adds the run that `parser` made of `text`, which starts at `offset` in the input.
+    pub fn append(&mut self, parser: &mut Parser, text: &[u8], offset: u64) {
+        for (row, span) in &parser.run.skipped {
+            self.interlude(self.batch.len() + row, interlude::BYTES, &text[span.clone()]);
+        }
+        parser
+            .run
+            .notes
+            .0
+            .iter_mut()
+            .for_each(|note| note.first_offset = note.first_offset.map(|at| offset + at));
+        self.notes().absorb(&parser.run.notes);
+
+        let mut imports = std::mem::take(&mut parser.imports);
+        if imports.batch_number != self.batch_number {
+            imports = Imports { batch_number: self.batch_number, ..Imports::default() };
+        }
+        imports.sites.resize(parser.sites.sites.len(), UNKNOWN);
+        imports.layouts.resize(parser.shapes.shapes.len(), UNKNOWN);
+        let run = &parser.run;
+        for &site in &run.rows.sites {
+            if imports.sites[site as usize] == UNKNOWN {
+                imports.sites[site as usize] = self.import_site(parser, site as usize, &mut imports.layouts);
+            }
+        }
+        let rows = &mut self.batch.rows;
+        let first_slot = rows.slots.len() as u32;
+        rows.sites.extend(run.rows.sites.iter().map(|&site| imports.sites[site as usize]));
+        rows.slot_ends.extend(run.rows.slot_ends.iter().map(|&end| first_slot + end));
+        rows.starts.extend_from_slice(&run.rows.starts);
+        rows.durations.extend_from_slice(&run.rows.durations);
+        rows.slots.extend_from_slice(&run.rows.slots);
+        self.spelling.start_forms.extend_from_slice(&run.start_forms);
+        self.spelling.duration_forms.extend_from_slice(&run.duration_forms);
+        self.spelling.odd_times.extend_from_slice(&run.odd_times);
+        parser.imports = imports;
+    }
+
+    /// Values are added in the order in which the codec meets them: name, keys, category and track, constants.
+    fn import_site(&mut self, parser: &Parser, site: usize, layouts: &mut [u32]) -> u32 {
+        let shape_number = parser.sites.sites[site].shape;
+        let shape = &parser.shapes.shapes[shape_number as usize];
+        let values =
+            parser.sites.constants_of(site).map(|(position, text, rest)| (shape.parts[position], text, rest));
+        let mut record = SiteRecord::default();
+        if let Some((_, text, rest)) = values.clone().find(|&(part, ..)| part == part::NAME) {
+            record.name = self.intern(text, rest);
+        }
+        let layout = &mut layouts[shape_number as usize];
+        if *layout == UNKNOWN {
+            *layout = self.import_layout(shape, parser.shapes.signatures.get(shape_number));
+        }
+        record.layout = *layout;
+        for (part, text, rest) in values.clone() {
+            match part {
+                part::PHASE => record.kind = Kind(text[1]),
+                part::CATEGORY => record.category = self.intern(text, rest),
+                part::PROCESS => record.track.process = self.intern(text, rest),
+                part::THREAD => record.track.thread = self.intern(text, rest),
+                _ => {}
+            }
+        }
+        let mut constants = std::mem::take(&mut self.constants);
+        constants.clear();
+        constants.extend(
+            values
+                .clone()
+                .filter(|&(part, ..)| part == part::FIELD)
+                .map(|(_, text, rest)| self.intern(text, rest)),
+        );
+
+        self.scratch.clear();
+        let identity = [
+            record.kind.0.into(),
+            record.layout,
+            record.name.0,
+            record.category.0,
+            record.track.process.0,
+            record.track.thread.0,
+        ];
+        identity
+            .into_iter()
+            .chain(constants.iter().map(|id| id.0))
+            .for_each(|number| self.scratch.extend_from_slice(&number.to_le_bytes()));
+        let (number, is_new) = self.sites.intern(&self.scratch);
+        if is_new {
+            self.site_text_bytes +=
+                shape.spelling.len() + values.map(|(_, text, _)| text.len()).sum::<usize>();
+            record.activity = ActivityType::from_category(self.batch.tables.pool.text(record.category));
+            self.batch.tables.push_site(record, &constants);
+        }
+        self.constants = constants;
+        number
+    }
+
+    fn import_layout(&mut self, shape: &Shape, signature: &[u8]) -> u32 {
+        let (number, is_new) = self.layouts.intern(signature);
+        if is_new {
+            let mut text = Vec::new();
+            let fields = shape.fields.iter().map(|&(ref key, depth, holds)| {
+                text.clear();
+                print_text(&mut text, key);
+                Field { key: self.intern(&text, &text), depth, holds }
+            });
+            let layout = Layout::new(
+                shape.parts.contains(&part::START),
+                shape.parts.contains(&part::DURATION),
+                fields.collect(),
+            );
+            self.batch.tables.layouts.push(layout.expect("the fields come from nested JSON"));
+            self.spelling.layouts.extend_from_slice(&shape.spelling);
+        }
+        number
+    }
+
+    /// The value written as `text`. `rest` is `text` and what follows it.
+    #[inline]
+    fn intern(&mut self, text: &[u8], rest: &[u8]) -> ValueId {
+        let (index, is_new) = self.values.intern(text);
+        if is_new {
+            self.add_value(text, rest);
+        }
+        ValueId(index + 1)
+    }
+
+    fn add_value(&mut self, text: &[u8], rest: &[u8]) {
+        if parse(rest, &mut self.packer) != Some(text.len()) {
+            pack_repaired(text, &mut self.packer);
+        }
+        let pool = &mut self.batch.tables.pool;
+        let id = pool.push_packed(&self.packer);
+        let value = pool.get(id).unwrap_or(Value::Null);
+        let mut prints_as_written = |style| {
+            self.scratch.clear();
+            print(&mut self.scratch, value, style);
+            self.scratch == text
+        };
+        let spelling = if prints_as_written(self.style.unwrap_or(Style::Spaced)) {
+            ValueSpelling::Usual
+        } else if let Some(style) =
+            [Style::of(text), Style::Compact].into_iter().find(|&style| prints_as_written(style))
+        {
+            self.style = Some(style);
+            ValueSpelling::Restyled(style)
+        } else {
+            ValueSpelling::Verbatim(text)
+        };
+        spelling.put(&mut self.spelling.values);
+    }
+}
+
+/// Reads a value that is not valid JSON, and whose extent is known.
+fn pack_repaired(text: &[u8], packer: &mut Packer) {
+    packer.clear();
+    let (closed, mut tokens) = ([text, b"}"].concat(), Vec::new());
+    match text {
+        [b'"', inside @ .., b'"'] => packer.push(Value::Text(&unescape(inside))),
+        _ if scan_tolerantly(&closed, 0, &mut tokens, |rest| rest == b"}").is_ok() => {
+            pack_tokens(&closed, &tokens, packer)
+        }
+        _ => packer.push(Value::Text(&String::from_utf8_lossy(text))),
+    }
+}

@@ -1,0 +1,362 @@
+//! Everything around the events: the top-level object, its other values, and how the file ends.
+
+use memchr::memmem;
+use tracereel_json::{
+    Repair, Stop, Style, pack_tokens, scan, scan_tolerantly, skip_space, strict_string_end, to_string,
+    unescape,
+};
+use tracereel_model::{Batch, Error, Packer, Property, Result, Severity, limits};
+
+use super::assemble::Assembler;
+use super::boundary::{skip_separator, starts_event};
+use super::parser::Parser;
+use super::{End, facts};
+
+const EVENTS_KEY: &[u8] = b"\"traceEvents\"";
+const CUT_SHORT: &str = "the file is cut short";
+
+/// Where the text starts, after any byte-order mark and white space.
+pub fn content_start(text: &[u8]) -> usize {
+    skip_space(text, if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 })
+}
+
+/// Where the array of events seems to end, given that no further event follows `start`.
+pub fn array_end(text: &[u8], start: usize) -> usize {
+    let closes = |&at: &usize| text[start] != b'{' || text[..at].trim_ascii_end().ends_with(b"}");
+    let is_outermost = |&at: &usize| {
+        let rest = text[at + 1..].trim_ascii();
+        rest.is_empty() || rest == b"}" || (rest.starts_with(b",") && rest.ends_with(b"}"))
+    };
+    memchr::memchr_iter(b']', &text[start..])
+        .map(|at| start + at)
+        .filter(closes)
+        .find(is_outermost)
+        .unwrap_or(text.len())
+}
+
+/// What the start of a file tells about all of it.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    /// Events follow one another with nothing around them.
+    pub is_lines: bool,
+    pub in_nanoseconds: bool,
+}
+
+impl Dialect {
+    pub fn of(head: &[u8]) -> Result<Self> {
+        let content = &head[content_start(head)..];
+        let is_bare_array = content.starts_with(b"[");
+        let is_blank = content.iter().all(|byte| b"[]{},".contains(byte) || byte.is_ascii_whitespace());
+        if !super::looks_like_json(head)
+            || (is_bare_array && !is_blank && memmem::find(content, b"\"ph\"").is_none())
+        {
+            return Err(Error::invalid("not a trace: the JSON has no trace events"));
+        }
+        // The Kokkos connector alone writes these categories, and it writes nanoseconds as strings.
+        let first_event = &content[..content.len().min(16 << 10)];
+        let first_event = &first_event[..memmem::find(first_event, b"\"dur\"").unwrap_or(0)];
+        let member = |key: &str| {
+            let after = &first_event[memmem::rfind(first_event, key.as_bytes())? + key.len()..];
+            Some(after.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
+        };
+        let is_kokkos = |category: &[u8]| {
+            ["for", "reduce", "scan", "region", "copy"]
+                .iter()
+                .any(|name| category.starts_with(format!("\"[{name}]\"").as_bytes()))
+        };
+        let in_nanoseconds = is_bare_array
+            && member("\"cat\"").is_some_and(is_kokkos)
+            && member("\"ts\"").is_some_and(|ts| ts.starts_with(b"\""));
+        Ok(Self { is_lines: starts_event(content), in_nanoseconds })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Start,
+    /// In the top-level object, before a key.
+    Members {
+        is_first: bool,
+    },
+    Events {
+        is_first: bool,
+    },
+    /// After the top-level value.
+    Over,
+    /// In text that nothing can be made of.
+    Rubbish,
+}
+
+pub struct Document {
+    dialect: Dialect,
+    state: State,
+    is_object: bool,
+    is_trace: bool,
+    assembler: Assembler,
+    /// Text that has been read but not yet understood, and where it starts in the input.
+    pending: Vec<u8>,
+    offset: u64,
+    /// How long `pending` must be before it is tried again, so that a huge value takes linear time.
+    retry_at: usize,
+}
+
+impl Document {
+    pub fn new(dialect: Dialect) -> Self {
+        let mut assembler = Assembler::default();
+        assembler.batch.facts.source = Some(crate::FORMAT.to_owned());
+        if dialect.in_nanoseconds {
+            assembler.notes().remark("times are read as nanoseconds, as the Kokkos connector writes them");
+        }
+        Self {
+            dialect,
+            state: State::Start,
+            is_object: false,
+            is_trace: false,
+            assembler,
+            pending: Vec::new(),
+            offset: 0,
+            retry_at: 0,
+        }
+    }
+
+    /// Takes the next piece. `guess` tells how far `parser` got in it, if it took it for events.
+    pub fn take(
+        &mut self,
+        parser: &mut Parser,
+        mut piece: &[u8],
+        guess: Option<usize>,
+        end: Option<End>,
+    ) -> Result<Option<Batch>> {
+        if let Some(parsed) =
+            guess.filter(|_| self.pending.is_empty() && self.state == State::Events { is_first: false })
+        {
+            self.assembler.append(parser, piece, self.offset);
+            self.offset += parsed as u64;
+            piece = &piece[parsed..];
+        }
+        let mut pending = std::mem::take(&mut self.pending);
+        pending.extend_from_slice(piece);
+        if end.is_some() || pending.len() >= self.retry_at.max(1) {
+            let mut at = 0;
+            while let Some(length) = self.step(parser, &pending[at..], end.is_some())? {
+                (at, self.offset) = (at + length, self.offset + length as u64);
+            }
+            pending.drain(..at);
+            self.retry_at = (2 * pending.len()).min(limits::EVENT_BYTES + 1);
+            if pending.len() > limits::EVENT_BYTES {
+                return Err(Error::limit(
+                    "the size in bytes of one event or top-level value",
+                    limits::EVENT_BYTES,
+                )
+                .at(self.offset));
+            }
+        }
+        self.pending = pending;
+        end.map(|end| self.finish(end)).transpose()?;
+        Ok((end.is_some() || self.assembler.is_full()).then(|| self.assembler.take()))
+    }
+
+    fn finish(&mut self, end: End) -> Result<()> {
+        let (rest, offset) = (std::mem::take(&mut self.pending), self.offset);
+        let unread = skip_separator(&rest, 0);
+        let is_closed = matches!(self.state, State::Over | State::Rubbish);
+        if !self.is_trace
+            && (is_closed
+                || self.assembler.batch.properties.iter().all(|property| property.key != "schemaVersion"))
+        {
+            return Err(Error::invalid(match is_closed {
+                true => "not a trace: the JSON object has no traceEvents array",
+                false => "the JSON is cut short before any traceEvents array",
+            }));
+        }
+        self.assembler.keep(&rest);
+        // The format lets an array stay open, so that a crashing program leaves a usable trace.
+        let lacks_only_brackets = unread == rest.len() && self.is_trace && end == End::Whole;
+        if !is_closed && !lacks_only_brackets || end == End::Cut {
+            self.assembler.notes().count_at(Severity::Damaged, CUT_SHORT, offset + unread as u64);
+        } else if !is_closed && !self.dialect.is_lines {
+            self.assembler.notes().count_at(
+                Severity::Repaired,
+                "missing closing brackets",
+                offset + unread as u64,
+            );
+        }
+        Ok(())
+    }
+
+    /// Takes in what it can from the start of `text`, and tells how much. `None` if it needs more.
+    fn step(&mut self, parser: &mut Parser, text: &[u8], is_last: bool) -> Result<Option<usize>> {
+        let (length, state) = match self.state {
+            _ if text.is_empty() => return Ok(None),
+            State::Start => {
+                let start = content_start(text);
+                self.is_object = text.get(start) == Some(&b'{') && !self.dialect.is_lines;
+                self.is_trace = !self.is_object;
+                let state = if self.is_object {
+                    State::Members { is_first: true }
+                } else {
+                    State::Events { is_first: true }
+                };
+                (start + usize::from(!self.dialect.is_lines), state)
+            }
+            State::Events { is_first } => {
+                let parsed = parser
+                    .parse(text, is_first, is_last)
+                    .map_err(|error| Error { offset: error.offset.map(|at| self.offset + at), ..error })?;
+                if parsed > 0 {
+                    self.assembler.append(parser, text, self.offset);
+                    self.state = State::Events { is_first: false };
+                    return Ok(Some(parsed));
+                }
+                let Some(close) = Some(skip_separator(text, 0)).filter(|&at| text.get(at) == Some(&b']'))
+                else {
+                    return Ok(None);
+                };
+                self.check_commas(&text[..close], 0);
+                (close + 1, if self.is_object { State::Members { is_first: false } } else { State::Over })
+            }
+            State::Members { is_first } => return self.member(text, is_first, is_last),
+            State::Over if skip_space(text, 0) < text.len() => {
+                let offset = self.offset + skip_space(text, 0) as u64;
+                self.assembler.notes().count_at(Severity::Damaged, "text after the end of the trace", offset);
+                (text.len(), State::Rubbish)
+            }
+            state => (text.len(), state),
+        };
+        Ok(self.keep(&text[..length], state))
+    }
+
+    fn keep(&mut self, text: &[u8], then: State) -> Option<usize> {
+        self.assembler.keep(text);
+        self.state = then;
+        Some(text.len())
+    }
+
+    fn repair(&mut self, repair: Repair, at: usize) {
+        self.assembler.notes().count_at(Severity::Repaired, repair.describe(), self.offset + at as u64);
+    }
+
+    fn check_commas(&mut self, separator: &[u8], expected: usize) {
+        match memchr::memchr_iter(b',', separator).nth(expected) {
+            Some(at) => self.repair(Repair::StrayComma, at),
+            None if expected > 0 && !separator.contains(&b',') => self.repair(Repair::MissingComma, 0),
+            None => {}
+        }
+    }
+
+    fn member(&mut self, text: &[u8], is_first: bool, is_last: bool) -> Result<Option<usize>> {
+        let start = skip_separator(text, 0);
+        if text.get(start) == Some(&b'}') {
+            self.check_commas(&text[..start], 0);
+            return Ok(self.keep(&text[..=start], State::Over));
+        }
+        let after_member = State::Members { is_first: false };
+        let member = match Member::scan(text, start, is_last) {
+            Ok(member) => member,
+            Err(Stop::Incomplete) => return Ok(None),
+            Err(Stop::TooDeep) => {
+                return Err(Error::limit("the nesting of a top-level value", limits::NESTING)
+                    .at(self.offset + start as u64));
+            }
+            Err(Stop::Invalid) => {
+                let offset = self.offset + start as u64;
+                self.assembler.notes().count_at(
+                    Severity::Damaged,
+                    "top-level values that cannot be understood",
+                    offset,
+                );
+                return Ok(match events_key_after(text, start) {
+                    Some(resume) => self.keep(&text[..resume], State::Members { is_first: true }),
+                    None => self.keep(text, State::Rubbish),
+                });
+            }
+        };
+        self.check_commas(&text[..start], usize::from(!is_first));
+        member.repairs.iter().for_each(|&(repair, at)| self.repair(repair, at));
+        let Some(json) = member.json else {
+            self.is_trace = true;
+            return Ok(self.keep(&text[..member.end], State::Events { is_first: true }));
+        };
+        self.keep(&text[..member.value_start], after_member);
+        let property = Property { key: member.key, json };
+        facts::learn(&mut self.assembler.batch.facts, &property);
+        self.assembler.keep_property(property, &text[member.value_start..member.end]);
+        Ok(Some(member.end))
+    }
+}
+
+fn events_key_after(text: &[u8], start: usize) -> Option<usize> {
+    Some(start + 1 + memmem::find(text.get(start + 1..)?, EVENTS_KEY)?)
+}
+
+/// A member of the top-level object.
+struct Member {
+    key: String,
+    /// Its value as strict JSON, or `None` for the array of events, of which only the `[` is taken.
+    json: Option<String>,
+    value_start: usize,
+    end: usize,
+    repairs: Vec<(Repair, usize)>,
+}
+
+impl Member {
+    fn scan(text: &[u8], start: usize, is_last: bool) -> Result<Self, Stop> {
+        match Self::scan_strictly(text, start) {
+            Err(Stop::Invalid) => {
+                // A repair may not run on into the events.
+                let limit = events_key_after(text, start)
+                    .or(is_last.then_some(text.len()))
+                    .ok_or(Stop::Incomplete)?;
+                Self::scan_tolerantly(&text[..limit], start)
+            }
+            strict => strict,
+        }
+    }
+
+    fn scan_strictly(text: &[u8], start: usize) -> Result<Self, Stop> {
+        let expect = |at: usize, bytes: &[u8]| {
+            if bytes.contains(text.get(at).ok_or(Stop::Incomplete)?) { Ok(at) } else { Err(Stop::Invalid) }
+        };
+        let key_end = strict_string_end(text, expect(start, b"\"")?)?;
+        let value_start = skip_space(text, expect(skip_space(text, key_end), b":")? + 1);
+        let key = unescape(&text[start + 1..key_end - 1]).into_owned();
+        if &text[start..key_end] == EVENTS_KEY && text.get(value_start) == Some(&b'[') {
+            return Ok(Self { key, json: None, value_start, end: value_start + 1, repairs: Vec::new() });
+        }
+        let end = scan(text, value_start, drop)?;
+        // A string that seems whole may have ended at a quote of its own.
+        let next = skip_separator(text, expect(skip_space(text, end), b",}")?);
+        if text[value_start] == b'"' && expect(next, b"\"}").map(|at| text[at] == b'"')? {
+            expect(skip_space(text, strict_string_end(text, next)?), b":")?;
+        }
+        let json = String::from_utf8(text[value_start..end].to_vec()).map_err(|_| Stop::Invalid)?;
+        Ok(Self { key, json: Some(json), value_start, end, repairs: Vec::new() })
+    }
+
+    fn scan_tolerantly(text: &[u8], start: usize) -> Result<Self, Stop> {
+        let key_length = text[start..]
+            .windows(2)
+            .position(|pair| pair == b"\":" || pair == b"\" ")
+            .filter(|_| text[start] == b'"');
+        let key_end =
+            start + key_length.or_else(|| memchr::memchr(b':', &text[start..])).ok_or(Stop::Invalid)?;
+        let colon = key_end + memchr::memchr(b':', &text[key_end..]).ok_or(Stop::Invalid)?;
+        let key = unescape(&text[start..colon]).trim().trim_matches('"').to_owned();
+        let value_start = skip_space(text, colon + 1);
+        let can_follow = |rest: &[u8]| match &rest[skip_separator(rest, 0)..] {
+            [b'}', rest @ ..] => rest.trim_ascii().is_empty(),
+            rest => rest.first().is_none_or(|&byte| byte == b'"'),
+        };
+        let (mut tokens, mut packer) = (Vec::new(), Packer::default());
+        let (end, mut repairs) = scan_tolerantly(text, value_start, &mut tokens, can_follow)?;
+        if text[start] != b'"' || strict_string_end(text, start).map(|end| skip_space(text, end)) != Ok(colon)
+        {
+            repairs.insert(
+                0,
+                (if text[start] == b'"' { Repair::BareQuote } else { Repair::UnquotedKey }, start),
+            );
+        }
+        pack_tokens(text, &tokens, &mut packer);
+        Ok(Self { key, json: Some(to_string(packer.value(), Style::Spaced)), value_start, end, repairs })
+    }
+}

@@ -1,0 +1,151 @@
+//! Reads Chrome JSON on every thread.
+//!
+//! The input is cut into pieces at what look like the ends of events. Each thread parses a piece on
+//! the guess that it starts between two events, then waits for its turn at the [`Document`], which
+//! knows whether the guess was right. Cuts depend only on the bytes, so the batches are the same at
+//! any thread count.
+
+mod assemble;
+mod boundary;
+mod document;
+pub mod facts;
+mod parser;
+mod shape;
+mod sites;
+mod time;
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use tracereel_model::{Batch, Error, Result, Source};
+
+use self::document::{Dialect, Document};
+use self::parser::Parser;
+use crate::turns::Turns;
+
+/// Small enough to stay in cache between being read and being parsed.
+const PIECE_BYTES: usize = 256 << 10;
+
+/// Whether a file that starts with `head` is a JSON object or array.
+pub fn looks_like_json(head: &[u8]) -> bool {
+    matches!(head.get(document::content_start(head)), Some(b'{' | b'['))
+}
+
+/// A Chrome JSON trace, read in blocks.
+pub struct ChromeSource<R> {
+    pieces: Pieces<R>,
+    document: Document,
+    workers: Vec<(Parser, Vec<u8>)>,
+    ready: VecDeque<Batch>,
+}
+
+impl<R: Read + Send> ChromeSource<R> {
+    /// Starts reading. An input that fails with `UnexpectedEof`, as a cut gzip stream does, counts as cut short.
+    ///
+    /// # Errors
+    /// Fails if the first block shows that this is no trace.
+    pub fn new(input: R) -> Result<Self> {
+        let mut pieces = Pieces { input, carry: Vec::new(), end: None };
+        let mut head = Vec::new();
+        let length = pieces.fill(&mut head)?;
+        head.truncate(length);
+        let dialect = Dialect::of(&head)?;
+        pieces.carry = head;
+        let workers = (0..rayon::current_num_threads()).map(|_| (Parser::new(dialect), Vec::new())).collect();
+        Ok(Self { pieces, document: Document::new(dialect), workers, ready: VecDeque::new() })
+    }
+
+    /// Reads pieces until a batch is full or the input ends.
+    fn advance(&mut self) -> Result<()> {
+        let stop = AtomicBool::new(false);
+        let pieces = Mutex::new((&mut self.pieces, 0..));
+        let turns = Turns::new((&mut self.document, &mut self.ready, None::<Error>));
+        self.workers.par_iter_mut().with_max_len(1).for_each(|(parser, buffer)| {
+            while !stop.load(Ordering::Relaxed) {
+                let (piece, ticket) = {
+                    let (pieces, tickets) = &mut *pieces.lock().unwrap_or_else(PoisonError::into_inner);
+                    let Some(piece) = pieces.next(buffer).transpose() else { break };
+                    (piece, tickets.next().unwrap_or_default())
+                };
+                let guess = piece.as_ref().ok().and_then(|piece| parser.guess(&buffer[..piece.length]));
+                turns.take(ticket, |(document, ready, failure)| {
+                    if failure.is_none() {
+                        let taken = piece.and_then(|piece| {
+                            document.take(parser, &buffer[..piece.length], guess, piece.end)
+                        });
+                        *failure = taken.map(|batch| ready.extend(batch)).err();
+                    }
+                    stop.fetch_or(failure.is_some() || !ready.is_empty(), Ordering::Relaxed);
+                });
+            }
+        });
+        turns.into_inner().2.map_or(Ok(()), Err)
+    }
+}
+
+impl<R: Read + Send> Source for ChromeSource<R> {
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
+        if self.ready.is_empty() {
+            self.advance()?;
+        }
+        Ok(self.ready.pop_front())
+    }
+}
+
+/// How the input ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Whole,
+    /// Its compressed stream stops in the middle.
+    Cut,
+    /// The last piece has been handed out.
+    Past,
+}
+
+struct Piece {
+    length: usize,
+    end: Option<End>,
+}
+
+struct Pieces<R> {
+    input: R,
+    /// What followed the last cut.
+    carry: Vec<u8>,
+    end: Option<End>,
+}
+
+impl<R: Read> Pieces<R> {
+    /// Puts the carry and then fresh input in `buffer`, and tells how much that is.
+    fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
+        buffer.resize(PIECE_BYTES, 0);
+        let mut length = self.carry.len();
+        buffer[..length].copy_from_slice(&self.carry);
+        self.carry.clear();
+        while length < PIECE_BYTES && self.end.is_none() {
+            match self.input.read(&mut buffer[length..]) {
+                Ok(0) => self.end = Some(End::Whole),
+                Ok(count) => length += count,
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.end = Some(End::Cut),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(length)
+    }
+
+    fn next(&mut self, buffer: &mut Vec<u8>) -> Result<Option<Piece>> {
+        if self.end == Some(End::Past) {
+            return Ok(None);
+        }
+        let length = self.fill(buffer).inspect_err(|_| self.end = Some(End::Past))?;
+        if self.end.is_some() {
+            return Ok(Some(Piece { length, end: self.end.replace(End::Past) }));
+        }
+        let cut = boundary::last(&buffer[..length]).unwrap_or(length);
+        self.carry.extend_from_slice(&buffer[cut..length]);
+        Ok(Some(Piece { length: cut, end: None }))
+    }
+}

@@ -1,0 +1,413 @@
+//! Parses a run of events. Each is tried three ways, fastest first:
+//!
+//! 1. as the site that followed the same three last time, comparing its text and reading only the digits;
+//! 2. as a known shape, scanning only the values;
+//! 3. through the tokenizer, which learns the shape and makes any repairs.
+//!
+//! The first two only cache what the third would find, so the result never depends on what was seen before.
+
+use std::ops::Range;
+
+use tracereel_json::number::{read_any_slot, read_int, read_slot};
+use tracereel_json::{Repair, Stop, Token, TokenKind, scan, scan_tolerantly, strict_string_end, unescape};
+use tracereel_model::{Error, Notes, Result, Rows, Severity, SlotType, limits};
+
+use super::assemble::Imports;
+use super::boundary::{self, skip_separator};
+use super::document::Dialect;
+use super::shape::{Class, Found, Key, Policy, Shapes, is_at};
+use super::sites::{SeenSites, UNKNOWN};
+use super::time::TimeReader;
+
+const GUESS_BITS: u32 = 14;
+/// Past this, what has been learned is forgotten.
+const CACHE_BYTES: usize = 48 << 20;
+
+/// The events of one run. Sites are the parser's own, and offsets count from the start of the text.
+#[derive(Default)]
+pub struct Run {
+    pub rows: Rows,
+    pub start_forms: Vec<u8>,
+    pub duration_forms: Vec<u8>,
+    pub odd_times: Vec<u8>,
+    /// Text that is no event, with the row that it precedes.
+    pub skipped: Vec<(usize, Range<usize>)>,
+    pub notes: Notes,
+}
+
+/// The event in hand.
+struct Draft {
+    start: TimeReader,
+    duration: TimeReader,
+    first_slot: usize,
+    first_odd_time: usize,
+}
+
+pub struct Parser {
+    pub run: Run,
+    pub shapes: Shapes,
+    pub sites: SeenSites,
+    pub imports: Imports,
+    dialect: Dialect,
+    draft: Draft,
+    /// By a hash of three sites in a row, the one that followed.
+    guesses: Vec<u32>,
+    found: Vec<Found>,
+    tokens: Vec<Token>,
+}
+
+/// What the tokenizer made of the text.
+enum Outcome {
+    Event {
+        site: u32,
+        end: usize,
+        is_cacheable: bool,
+    },
+    Skipped {
+        end: usize,
+    },
+    /// The events end here, or more text is needed.
+    Stop,
+}
+
+impl Parser {
+    pub fn new(dialect: Dialect) -> Self {
+        let time = TimeReader::new(dialect.in_nanoseconds);
+        Self {
+            run: Run::default(),
+            shapes: Shapes::default(),
+            sites: SeenSites::default(),
+            imports: Imports::default(),
+            dialect,
+            draft: Draft { start: time, duration: time, first_slot: 0, first_odd_time: 0 },
+            guesses: Vec::new(),
+            found: Vec::new(),
+            tokens: Vec::new(),
+        }
+    }
+
+    /// Parses a piece on the guess that an event precedes it, and tells how far that went.
+    pub fn guess(&mut self, text: &[u8]) -> Option<usize> {
+        let is_between_events = text.get(skip_separator(text, 0)) == Some(&b'{');
+        is_between_events.then(|| self.parse(text, false, false).ok())?
+    }
+
+    /// Parses events into [`run`](Self::run) until they end or more text is needed, and tells where that is.
+    pub fn parse(&mut self, text: &[u8], opens_array: bool, is_last_text: bool) -> Result<usize> {
+        self.begin_run();
+        let (mut at, mut recent) = (0, [UNKNOWN; 3]);
+        loop {
+            let [a, b, c] = recent.map(u64::from);
+            let context =
+                ((a << 42 ^ b << 21 ^ c).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - GUESS_BITS)) as usize;
+            let guess = self.guesses[context];
+            let is_first = opens_array && at == 0;
+            let (site, end) = match self.as_site(guess, text, at).filter(|_| !is_first) {
+                Some(end) => (guess, end),
+                None => match self.after_miss(guess, recent[2], text, at, is_first, is_last_text)? {
+                    Outcome::Event { site, end, is_cacheable } => {
+                        if is_cacheable {
+                            self.guesses[context] = site;
+                            self.sites
+                                .sites
+                                .get_mut(recent[2] as usize)
+                                .into_iter()
+                                .for_each(|last| last.successor = site);
+                        }
+                        (site, end)
+                    }
+                    Outcome::Skipped { end } => {
+                        self.run.skipped.push((self.run.rows.len(), at..end));
+                        at = end;
+                        continue;
+                    }
+                    Outcome::Stop => return Ok(at),
+                },
+            };
+            let ((start, start_form), (duration, duration_form)) =
+                (self.draft.start.commit(), self.draft.duration.commit());
+            self.run.rows.end_row(site, start, duration);
+            self.run.start_forms.push(start_form);
+            self.run.duration_forms.push(duration_form);
+            (self.draft.first_slot, self.draft.first_odd_time) =
+                (self.run.rows.slots.len(), self.run.odd_times.len());
+            (at, recent) = (end, [recent[1], recent[2], site]);
+        }
+    }
+
+    fn begin_run(&mut self) {
+        if self.sites.size_in_bytes() + self.shapes.size_in_bytes() > CACHE_BYTES {
+            *self = Self::new(self.dialect);
+        }
+        self.guesses.resize(1 << GUESS_BITS, UNKNOWN);
+        let time = TimeReader::new(self.dialect.in_nanoseconds);
+        self.draft = Draft { start: time, duration: time, first_slot: 0, first_odd_time: 0 };
+        let Run { rows, start_forms, duration_forms, odd_times, skipped, notes } = &mut self.run;
+        rows.clear();
+        [start_forms, duration_forms, odd_times].into_iter().for_each(Vec::clear);
+        skipped.clear();
+        notes.0.clear();
+    }
+
+    /// Forgets whatever a failed attempt read.
+    #[inline(always)]
+    fn begin_event(&mut self) {
+        self.run.rows.slots.truncate(self.draft.first_slot);
+        self.run.odd_times.truncate(self.draft.first_odd_time);
+        self.draft.start.clear();
+        self.draft.duration.clear();
+    }
+
+    #[inline(never)]
+    fn after_miss(
+        &mut self,
+        guess: u32,
+        previous: u32,
+        text: &[u8],
+        at: usize,
+        is_first: bool,
+        is_last_text: bool,
+    ) -> Result<Outcome> {
+        if !is_first {
+            let successor = self.sites.sites.get(previous as usize).map_or(UNKNOWN, |site| site.successor);
+            if let Some(end) = (successor != guess).then(|| self.as_site(successor, text, at)).flatten() {
+                return Ok(Outcome::Event { site: successor, end, is_cacheable: true });
+            }
+            if let Some((shape, end)) = self.as_known_shape(text, at) {
+                return Ok(Outcome::Event {
+                    site: self.sites.intern(shape, text, at, &self.found),
+                    end,
+                    is_cacheable: true,
+                });
+            }
+        }
+        let outcome = self.tokenize(text, at, is_first, is_last_text);
+        if !matches!(outcome, Ok(Outcome::Event { .. })) {
+            self.begin_event();
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn as_site(&mut self, site: u32, text: &[u8], mut at: usize) -> Option<usize> {
+        let first_step = self.sites.sites.get(site as usize)?.first_step as usize;
+        self.begin_event();
+        let (Run { rows, odd_times, .. }, draft) = (&mut self.run, &mut self.draft);
+        for step in &self.sites.steps[first_step..] {
+            is_at(&self.sites.text, step.text_start as usize, step.text_length as usize, text, at)
+                .then_some(())?;
+            at += step.text_length as usize;
+            at = match step.class {
+                Class::Slot(SlotType::Int) => {
+                    read_int(text, at).map(|(bits, end)| (rows.slots.push(bits), end).1)?
+                }
+                Class::Start => draft.start.read(text, at, odd_times)?,
+                Class::Duration => draft.duration.read(text, at, odd_times)?,
+                Class::Slot(slot_type) => {
+                    read_slot(slot_type, text, at).map(|(bits, end)| (rows.slots.push(bits), end).1)?
+                }
+                Class::QuotedStart => read_quoted_time(&mut draft.start, text, at, odd_times)?,
+                Class::QuotedDuration => read_quoted_time(&mut draft.duration, text, at, odd_times)?,
+                _ => break,
+            };
+        }
+        Some(at)
+    }
+
+    fn as_known_shape(&mut self, text: &[u8], mut at: usize) -> Option<(u32, usize)> {
+        self.begin_event();
+        self.found.clear();
+        let mut next = self.shapes.nodes[0].child;
+        while next != 0 {
+            let node = self.shapes.nodes[next as usize];
+            next = node.sibling;
+            if !is_at(&self.shapes.text, node.text_start as usize, node.text_length as usize, text, at) {
+                continue;
+            }
+            let start = at + node.text_length as usize;
+            if node.class == Class::End {
+                self.found.push(Found { class: Class::End, span: start..start });
+                return Some((node.child, start));
+            }
+            let marks = (self.run.rows.slots.len(), self.run.odd_times.len());
+            match self.read_value(node.policy, text, start) {
+                Some((class, end)) if class == node.class => {
+                    self.found.push(Found { class, span: start..end });
+                    (at, next) = (end, node.child);
+                }
+                _ => (self.run.rows.slots.truncate(marks.0), self.run.odd_times.truncate(marks.1)).0,
+            }
+        }
+        None
+    }
+
+    /// Reads the valid JSON value at `at`, unless it is a map.
+    #[inline(always)]
+    fn read_value(&mut self, policy: Policy, text: &[u8], at: usize) -> Option<(Class, usize)> {
+        let first = *text.get(at)?;
+        let odd_times = &mut self.run.odd_times;
+        let typed = match policy {
+            Policy::Free => read_any_slot(text, at).map(|(slot_type, bits, end)| {
+                (self.run.rows.slots.push(bits), (Class::Slot(slot_type), end)).1
+            }),
+            Policy::Start if first == b'"' => read_quoted_time(&mut self.draft.start, text, at, odd_times)
+                .map(|end| (Class::QuotedStart, end)),
+            Policy::Start => self.draft.start.read(text, at, odd_times).map(|end| (Class::Start, end)),
+            Policy::Duration if first == b'"' => {
+                read_quoted_time(&mut self.draft.duration, text, at, odd_times)
+                    .map(|end| (Class::QuotedDuration, end))
+            }
+            Policy::Duration => {
+                self.draft.duration.read(text, at, odd_times).map(|end| (Class::Duration, end))
+            }
+            Policy::Phase => matches!(text.get(at..at + 3), Some([b'"', b'#'..=b'[' | b']'..=b'~', b'"']))
+                .then_some((Class::Phase, at + 3)),
+            Policy::Constant | Policy::End => None,
+        };
+        typed.or_else(|| match first {
+            b'"' => Some((Class::Text, strict_string_end(text, at).ok()?)),
+            b'{' | ..=b' ' => None,
+            _ => Some((Class::Constant, scan(text, at, drop).ok()?)),
+        })
+    }
+
+    #[inline(never)]
+    fn tokenize(&mut self, text: &[u8], at: usize, is_first: bool, is_last_text: bool) -> Result<Outcome> {
+        let start = skip_separator(text, at);
+        if text.get(start).is_none_or(|&byte| byte == b']' && !self.dialect.is_lines) {
+            return Ok(Outcome::Stop);
+        }
+        let too_deep = || Error::limit("the nesting of an event", limits::NESTING).at(start as u64);
+        self.tokens.clear();
+        let strict = if text[start] == b'{' {
+            scan(text, start, |token| self.tokens.push(token))
+        } else {
+            Err(Stop::Invalid)
+        };
+        let (end, mut repairs) = match strict {
+            Ok(end) => (end, Vec::new()),
+            Err(Stop::TooDeep) => return Err(too_deep()),
+            Err(Stop::Incomplete) if !is_last_text => return Ok(Outcome::Stop),
+            Err(stop) => {
+                // A string may not run on into the next event.
+                let next = if text[start] == b'{' {
+                    boundary::next(text, start)
+                } else {
+                    boundary::next_event(text, start)
+                };
+                let Some(limit) = next.or(is_last_text.then_some(text.len())) else {
+                    return Ok(Outcome::Stop);
+                };
+                let can_follow =
+                    |rest: &[u8]| rest.get(skip_separator(rest, 0)).is_none_or(|byte| b"{]".contains(byte));
+                match scan_tolerantly(&text[..limit], start, &mut self.tokens, can_follow) {
+                    Ok(scanned) if text[start] == b'{' => scanned,
+                    Err(Stop::TooDeep) => return Err(too_deep()),
+                    _ if next.is_none() && stop == Stop::Incomplete => return Ok(Outcome::Stop),
+                    _ => {
+                        self.run.notes.count_at(
+                            Severity::Damaged,
+                            "events that cannot be understood",
+                            start as u64,
+                        );
+                        return Ok(Outcome::Skipped {
+                            end: next.unwrap_or_else(|| super::document::array_end(text, start)),
+                        });
+                    }
+                }
+            }
+        };
+        let commas = text[at..start].iter().filter(|&&byte| byte == b',').count();
+        let follows_damage = self.run.skipped.last().is_some_and(|(_, skipped)| skipped.end == at);
+        if !self.dialect.is_lines && !follows_damage && commas != usize::from(!is_first) {
+            repairs.push((if commas == 0 { Repair::MissingComma } else { Repair::StrayComma }, at));
+        }
+        for &(repair, offset) in &repairs {
+            self.run.notes.count_at(Severity::Repaired, repair.describe(), offset as u64);
+        }
+        let (keys, is_plain) = self.read_tokens(text, end);
+        let shape = self.shapes.intern(text, at, &self.found, &keys);
+        let is_cacheable = is_plain && repairs.is_empty() && (commas == 1 || self.dialect.is_lines);
+        if is_cacheable {
+            self.shapes.learn(shape, text, at, &self.found, &keys);
+        }
+        Ok(Outcome::Event { site: self.sites.intern(shape, text, at, &self.found), end, is_cacheable })
+    }
+
+    /// Reads the values that the tokens mark. Tells the keys, and whether each was read as its policy says.
+    fn read_tokens(&mut self, text: &[u8], end: usize) -> (Vec<Key>, bool) {
+        let (mut keys, mut spans) = (Vec::<Key>::new(), Vec::new());
+        let (mut depth, mut tokens) = (0u8, self.tokens[1..].iter());
+        while let Some(token) = tokens.next() {
+            let mut span = token.span.clone();
+            match token.kind {
+                TokenKind::Key => {
+                    keys.push(Key { name: unescape(&text[span]).into_owned(), depth, policy: None })
+                }
+                TokenKind::OpenMap => depth += 1,
+                TokenKind::Close => depth = depth.saturating_sub(1),
+                kind => {
+                    let mut open = usize::from(kind == TokenKind::OpenList);
+                    while let Some(inner) = (open > 0).then(|| tokens.next()).flatten() {
+                        open += usize::from(matches!(inner.kind, TokenKind::OpenList | TokenKind::OpenMap));
+                        open -= usize::from(inner.kind == TokenKind::Close);
+                        span.end = inner.span.end;
+                    }
+                    keys.last_mut()
+                        .into_iter()
+                        .for_each(|key| key.policy = Some(Policy::of(&key.name, depth)));
+                    spans.push(span);
+                }
+            }
+        }
+        let mut is_plain = true;
+        for time in [Policy::Start, Policy::Duration] {
+            for overridden in keys.iter_mut().rev().filter(|key| key.policy == Some(time)).skip(1) {
+                (overridden.policy, is_plain) = (Some(Policy::Constant), false);
+            }
+        }
+        self.begin_event();
+        self.found.clear();
+        for (policy, span) in keys.iter().filter_map(|key| key.policy).zip(spans) {
+            let class = self.read_repaired_value(policy, text, span.clone());
+            self.found.push(Found { class, span });
+        }
+        self.found.push(Found { class: Class::End, span: end..end });
+        (keys, is_plain)
+    }
+
+    fn read_repaired_value(&mut self, policy: Policy, text: &[u8], span: Range<usize>) -> Class {
+        let before =
+            (self.run.rows.slots.len(), self.run.odd_times.len(), self.draft.start, self.draft.duration);
+        if let Some((class, _)) =
+            self.read_value(policy, text, span.start).filter(|&(_, end)| end == span.end)
+        {
+            return class;
+        }
+        self.run.rows.slots.truncate(before.0);
+        self.run.odd_times.truncate(before.1);
+        (self.draft.start, self.draft.duration) = (before.2, before.3);
+        let (raw, odd_times) = (&text[span], &mut self.run.odd_times);
+        match policy {
+            Policy::Start if self.draft.start.read_verbatim(raw, odd_times).is_some() => Class::Start,
+            Policy::Duration if self.draft.duration.read_verbatim(raw, odd_times).is_some() => {
+                Class::Duration
+            }
+            _ if raw.starts_with(b"\"") => Class::Text,
+            _ => Class::Constant,
+        }
+    }
+}
+
+#[inline(never)]
+fn read_quoted_time(time: &mut TimeReader, text: &[u8], at: usize, odd_times: &mut Vec<u8>) -> Option<usize> {
+    let (before, mark) = (*time, odd_times.len());
+    let end = tracereel_json::number::quoted(text, at, |text, at| {
+        time.read(text, at, odd_times).map(|end| ((), end))
+    });
+    if end.is_none() {
+        *time = before;
+        odd_times.truncate(mark);
+    }
+    end.map(|((), end)| end)
+}

@@ -1,0 +1,181 @@
+//! Gives a source's bytes back from a batch and its spelling.
+
+use std::io::Write;
+use std::ops::Range;
+
+use tracereel_json::number::{print_int, print_microseconds};
+use tracereel_json::{Hole, Style, Templates, print};
+use tracereel_model::bytes::{Cursor, OrMalformed};
+use tracereel_model::{Batch, Holds, Result, SiteRecord, Tables, Value, ValueId, limits};
+
+use crate::spelling::{Spelling, ValueSpelling, form, interlude, part};
+use crate::turns::{ROWS_PER_TURN, print_in_order};
+
+/// Writes the bytes from which [`ChromeSource`](crate::ChromeSource) read `batch`.
+pub fn restore(batch: &Batch, output: &mut (dyn Write + Send)) -> Result<()> {
+    let plan = Plan::new(batch).or_malformed("JSON spelling")?;
+    print_in_order(batch.len(), output, |rows, out| plan.print(rows, out).or_malformed("JSON spelling"))?;
+    let mut last = plan.interludes.iter().filter(|&&(row, _)| row == batch.len());
+    Ok(last.try_for_each(|(_, bytes)| output.write_all(bytes))?)
+}
+
+struct Plan<'a> {
+    batch: &'a Batch,
+    spelling: Spelling<&'a [u8]>,
+    templates: Templates,
+    interludes: Vec<(usize, &'a [u8])>,
+    /// The odd times from the first row of each turn on.
+    odd_times: Vec<Cursor<'a>>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(batch: &'a Batch) -> Option<Self> {
+        let spelling = Spelling::from_section(batch.original.as_ref()?)?;
+        if spelling.start_forms.len() != batch.len() || spelling.duration_forms.len() != batch.len() {
+            return None;
+        }
+        let (mut cursor, mut properties) = (Cursor(spelling.interludes), batch.properties.iter());
+        let mut interludes = Vec::new();
+        while !cursor.is_empty() {
+            let (row, kind, bytes) = (cursor.index()?, cursor.byte()?, cursor.counted()?);
+            let property =
+                if kind == interlude::BYTES { None } else { Some(properties.next()?.json.as_bytes()) };
+            interludes.push((row, property.filter(|_| kind == interlude::PROPERTY).unwrap_or(bytes)));
+        }
+        interludes.is_sorted_by_key(|&(row, _)| row).then_some(())?;
+
+        let mut cursor = Cursor(spelling.odd_times);
+        let mut odd_times = Vec::new();
+        for (starts, durations) in
+            spelling.start_forms.chunks(ROWS_PER_TURN).zip(spelling.duration_forms.chunks(ROWS_PER_TURN))
+        {
+            odd_times.push(cursor);
+            if !cursor.is_empty() {
+                let mut odd = starts
+                    .iter()
+                    .chain(durations)
+                    .filter(|form| matches!(**form, form::FINER | form::VERBATIM));
+                odd.try_for_each(|_| cursor.counted().map(drop))?;
+            }
+        }
+        Some(Self { batch, templates: templates(&batch.tables, &spelling)?, spelling, interludes, odd_times })
+    }
+
+    fn print(&self, range: Range<usize>, out: &mut Vec<u8>) -> Option<()> {
+        let rows = &self.batch.rows;
+        let mut odd_times = self.odd_times[range.start / ROWS_PER_TURN];
+        let mut interludes =
+            &self.interludes[self.interludes.partition_point(|&(row, _)| row < range.start)..];
+        for row in range {
+            while let [(before, bytes), rest @ ..] = interludes
+                && *before == row
+            {
+                out.extend_from_slice(bytes);
+                interludes = rest;
+            }
+            self.templates.render(rows.sites[row] as usize, rows.slots_of(row), out, |hole, out| {
+                let (ns, form) = match hole {
+                    Hole::Start => (rows.starts[row], self.spelling.start_forms[row]),
+                    _ => (rows.durations[row], self.spelling.duration_forms[row]),
+                };
+                if form < form::FINER {
+                    print_microseconds(out, ns, form)
+                } else {
+                    print_odd_time(out, ns, form, &mut odd_times)
+                }
+            });
+            (out.len() <= limits::CHUNK_BYTES).then_some(())?;
+        }
+        Some(())
+    }
+}
+
+fn print_odd_time(out: &mut Vec<u8>, ns: i64, form: u8, odd_times: &mut Cursor<'_>) {
+    if form == form::NANOSECONDS {
+        return print_int(out, ns);
+    }
+    let text = odd_times.counted().unwrap_or_default();
+    if form == form::FINER {
+        let was_rounded_up = text.first().is_some_and(|&digit| digit >= b'5');
+        print_microseconds(out, ns.wrapping_sub(was_rounded_up.into()), 3);
+    }
+    out.extend_from_slice(text);
+}
+
+/// The text of every value in the pool.
+struct ValueTexts {
+    text: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl ValueTexts {
+    fn new(tables: &Tables, spellings: &[u8]) -> Option<Self> {
+        let (mut cursor, mut style) = (Cursor(spellings), Style::Spaced);
+        let mut texts = Self { text: Vec::with_capacity(2 * tables.pool.as_bytes().len()), ends: vec![0, 0] };
+        for id in 1..=tables.pool.last_id().0 {
+            match ValueSpelling::take(&mut cursor)? {
+                ValueSpelling::Verbatim(text) => texts.text.extend_from_slice(text),
+                spelling => {
+                    style = if let ValueSpelling::Restyled(new) = spelling { new } else { style };
+                    print(&mut texts.text, tables.pool.get(ValueId(id))?, style);
+                }
+            }
+            texts.ends.push(Some(texts.text.len()).filter(|&length| length <= limits::CHUNK_BYTES)?);
+        }
+        Some(texts)
+    }
+
+    fn get(&self, id: ValueId) -> &[u8] {
+        &self.text[self.ends[id.0 as usize]..self.ends[id.0 as usize + 1]]
+    }
+}
+
+fn templates(tables: &Tables, spelling: &Spelling<&[u8]>) -> Option<Templates> {
+    let values = ValueTexts::new(tables, spelling.values)?;
+    let mut cursor = Cursor(spelling.layouts);
+    let mut layouts = Vec::new();
+    for _ in &tables.layouts {
+        let mut pieces = Vec::new();
+        while pieces.last().is_none_or(|&(_, part)| part != part::END) {
+            pieces.push((cursor.counted()?, cursor.byte()?));
+        }
+        layouts.push(pieces);
+    }
+    let mut templates = Templates::default();
+    for site in &tables.sites {
+        add_template(&mut templates, tables, site, &layouts[site.layout as usize], &values)?;
+    }
+    Some(templates)
+}
+
+fn add_template(
+    templates: &mut Templates,
+    tables: &Tables,
+    site: &SiteRecord,
+    pieces: &[(&[u8], u8)],
+    values: &ValueTexts,
+) -> Option<()> {
+    let mut fields = tables.layout_of(site).fields().iter().filter(|field| field.holds != Holds::Map);
+    let (mut constants, mut slots) = (tables.constants[tables.constants_of(site)].iter(), 0..);
+    for &(text, part) in pieces {
+        templates.text().extend_from_slice(text);
+        let mut value = ValueId::ABSENT;
+        match part {
+            part::END => templates.end(),
+            part::START => templates.hole(Hole::Start),
+            part::DURATION => templates.hole(Hole::Duration),
+            part::PHASE => templates.text().extend([b'"', site.kind.0, b'"']),
+            part::NAME => value = site.name,
+            part::CATEGORY => value = site.category,
+            part::PROCESS => value = site.track.process,
+            part::THREAD => value = site.track.thread,
+            _ => match fields.next()?.holds {
+                Holds::Slot(slot_type) => templates.value(Value::Varying(slots.next()?, slot_type)),
+                _ => value = *constants.next()?,
+            },
+        }
+        templates.text().extend_from_slice(values.get(value));
+        (templates.text().len() <= limits::CHUNK_BYTES).then_some(())?;
+    }
+    Some(())
+}

@@ -1,0 +1,109 @@
+//! The section that keeps how a source wrote its events. `schema/FORMAT.md` specifies it.
+
+use tracereel_json::Style;
+use tracereel_model::Section;
+use tracereel_model::bytes::{Cursor, put_counted};
+
+/// What follows a piece of fixed text in a layout's spelling.
+pub mod part {
+    pub const END: u8 = 0;
+    /// The layout's next field that is not a map.
+    pub const FIELD: u8 = 1;
+    pub const PHASE: u8 = 2;
+    pub const NAME: u8 = 3;
+    pub const CATEGORY: u8 = 4;
+    pub const PROCESS: u8 = 5;
+    pub const THREAD: u8 = 6;
+    pub const START: u8 = 7;
+    pub const DURATION: u8 = 8;
+}
+
+/// How one time was written. 0 to 3 mean microseconds with at least that many decimals.
+pub mod form {
+    /// Three decimals, then more digits from the odd times.
+    pub const FINER: u8 = 4;
+    /// As the odd times have it.
+    pub const VERBATIM: u8 = 5;
+    /// Whole nanoseconds.
+    pub const NANOSECONDS: u8 = 6;
+}
+
+/// What stands between events.
+pub mod interlude {
+    pub const BYTES: u8 = 0;
+    /// The text of the batch's next property.
+    pub const PROPERTY: u8 = 1;
+    /// Bytes that stand for the batch's next property.
+    pub const REPAIRED_PROPERTY: u8 = 2;
+}
+
+#[derive(Default)]
+pub struct Spelling<T> {
+    /// For each layout, pieces of fixed text, each followed by a [`part`].
+    pub layouts: T,
+    /// For each value in the pool, a [`ValueSpelling`].
+    pub values: T,
+    /// For each event, a [`form`].
+    pub start_forms: T,
+    pub duration_forms: T,
+    /// Counted text, in the order of the source.
+    pub odd_times: T,
+    /// The row that each precedes, an [`interlude`] and counted bytes.
+    pub interludes: T,
+}
+
+impl Spelling<Vec<u8>> {
+    pub fn into_section(self) -> Section {
+        let streams = vec![
+            self.layouts,
+            self.values,
+            self.start_forms,
+            self.duration_forms,
+            self.odd_times,
+            self.interludes,
+        ];
+        Section { name: crate::FORMAT.to_owned(), streams }
+    }
+}
+
+impl<'a> Spelling<&'a [u8]> {
+    pub fn from_section(section: &'a Section) -> Option<Self> {
+        let [layouts, values, start_forms, duration_forms, odd_times, interludes] = &*section.streams else {
+            return None;
+        };
+        Some(Self { layouts, values, start_forms, duration_forms, odd_times, interludes })
+    }
+}
+
+/// How a constant value was written.
+pub enum ValueSpelling<'a> {
+    /// In the style last named; at first, [`Style::Spaced`].
+    Usual,
+    Restyled(Style),
+    Verbatim(&'a [u8]),
+}
+
+impl<'a> ValueSpelling<'a> {
+    pub fn put(self, out: &mut Vec<u8>) {
+        match self {
+            Self::Usual => out.push(0),
+            Self::Restyled(Style::Compact) => out.push(1),
+            Self::Restyled(Style::Spaced) => out.push(2),
+            Self::Restyled(Style::Indented { margin, step }) => out.extend([3, margin, step]),
+            Self::Verbatim(text) => {
+                out.push(4);
+                put_counted(out, text);
+            }
+        }
+    }
+
+    pub fn take(cursor: &mut Cursor<'a>) -> Option<Self> {
+        Some(match cursor.byte()? {
+            0 => Self::Usual,
+            1 => Self::Restyled(Style::Compact),
+            2 => Self::Restyled(Style::Spaced),
+            3 => Self::Restyled(Style::Indented { margin: cursor.byte()?, step: cursor.byte()? }),
+            _ => Self::Verbatim(cursor.counted()?),
+        })
+    }
+}

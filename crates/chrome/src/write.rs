@@ -1,0 +1,188 @@
+//! Writes any batches as strict Chrome JSON.
+
+use std::io::Write;
+
+use tracereel_json::number::print_microseconds;
+use tracereel_json::{Hole, Style, Templates, parse, print, print_text, scan};
+use tracereel_model::{Batch, DeviceInfo, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value};
+
+use crate::read::facts::{BASE_TIME, DEVICES, DISTRIBUTED};
+use crate::turns::print_in_order;
+
+/// Writes a JSON object with `traceEvents`, one event to a line, times in microseconds exact to the nanosecond.
+pub struct ChromeSink<W> {
+    output: W,
+    has_begun: bool,
+    has_events: bool,
+    /// Top-level values that came too late to precede the events.
+    late: Vec<u8>,
+    keys: Vec<String>,
+    facts: Facts,
+}
+
+impl<W: Write + Send> ChromeSink<W> {
+    /// Starts a trace.
+    pub fn new(output: W) -> Self {
+        Self {
+            output,
+            has_begun: false,
+            has_events: false,
+            late: Vec::new(),
+            keys: Vec::new(),
+            facts: Facts::default(),
+        }
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            let early = std::mem::take(&mut self.late);
+            let members = early.get(2..).map_or(Vec::new(), |members| [members, b",\n"].concat());
+            self.output.write_all(&[b"{\n", &*members, b"\"traceEvents\": ["].concat())?;
+        }
+        Ok(())
+    }
+
+    fn add_property(&mut self, Property { key, json }: &Property) {
+        let padded = [json.as_bytes(), b" "].concat();
+        let mut packer = Packer::default();
+        if scan(&padded, 0, drop) != Ok(json.len()) || key == "traceEvents" {
+            self.add_member(key, json.as_str().into());
+        } else if key == DISTRIBUTED && parse(&padded, &mut packer).is_some() {
+            // HolisticTraceAnalysis finds the rank only if a space follows its colon.
+            self.add_member(key, packer.value());
+        } else {
+            self.add_key(key);
+            self.late.extend_from_slice(json.as_bytes());
+        }
+    }
+
+    fn add_key(&mut self, key: &str) {
+        self.keys.push(key.to_owned());
+        self.late.extend_from_slice(b",\n");
+        print_text(&mut self.late, key);
+        self.late.extend_from_slice(b": ");
+    }
+
+    fn add_member(&mut self, key: &str, value: Value<'_>) {
+        self.add_key(key);
+        print(&mut self.late, value, Style::Spaced);
+    }
+
+    /// States the facts that no property has stated, as Kineto would.
+    fn add_facts(&mut self) {
+        let Facts { base_time_ns, rank, devices, .. } = std::mem::take(&mut self.facts);
+        let (mut distributed, mut described) = (Packer::default(), Packer::default());
+        distributed.open_map();
+        distributed.push("rank".into());
+        distributed.push(rank.map_or(Value::Null, Value::from));
+        distributed.close();
+        described.open_list();
+        devices.iter().for_each(|device| pack_device(&mut described, device));
+        described.close();
+        let stated = [
+            (BASE_TIME, base_time_ns.map(Value::Int)),
+            (DISTRIBUTED, rank.map(|_| distributed.value())),
+            (DEVICES, devices.first().map(|_| described.value())),
+        ];
+        for (key, value) in stated {
+            if let Some(value) = value.filter(|_| self.keys.iter().all(|known| known != key)) {
+                self.add_member(key, value);
+            }
+        }
+    }
+}
+
+fn pack_device(packer: &mut Packer, device: &DeviceInfo) {
+    let identity = [("id", Value::from(device.device)), ("name", device.name.as_str().into())];
+    let properties = device.properties.iter().map(|(key, &value)| (key.as_str(), Value::Int(value)));
+    packer.open_map();
+    for (key, value) in
+        identity.into_iter().chain(device.rank.map(|rank| ("ofRank", rank.into()))).chain(properties)
+    {
+        packer.push(key.into());
+        packer.push(value);
+    }
+    packer.close();
+}
+
+impl<W: Write + Send> Sink for ChromeSink<W> {
+    fn write_batch(&mut self, batch: &Batch) -> Result<()> {
+        batch.properties.iter().for_each(|property| self.add_property(property));
+        self.facts.absorb(&batch.facts);
+        let mut templates = Templates::default();
+        batch.sites().for_each(|site| add_template(&mut templates, site));
+        let Some(first) = batch.events().position(|event| !event.is_blank()) else { return Ok(()) };
+        self.begin()?;
+        let opening_row = (!std::mem::replace(&mut self.has_events, true)).then_some(first);
+        let rows = &batch.rows;
+        print_in_order(batch.len(), &mut self.output, |range, out| {
+            for row in range {
+                let start = out.len();
+                templates.render(rows.sites[row] as usize, rows.slots_of(row), out, |hole, out| {
+                    print_microseconds(
+                        out,
+                        if hole == Hole::Start { rows.starts[row] } else { rows.durations[row] },
+                        0,
+                    );
+                });
+                if Some(row) == opening_row {
+                    out.remove(start);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn close(&mut self) -> Result<Notes> {
+        self.add_facts();
+        self.begin()?;
+        self.output.write_all(b"\n]")?;
+        self.output.write_all(&self.late)?;
+        self.output.write_all(b"\n}\n")?;
+        self.output.flush()?;
+        Ok(Notes::default())
+    }
+}
+
+fn add_template(templates: &mut Templates, site: Site<'_>) {
+    if site.is_blank() {
+        return templates.end();
+    }
+    let (record, layout) = (site.record(), site.layout());
+    let phase = char::from(site.kind().0).to_string();
+    let identity = [
+        ("ph", (site.kind() != Kind::NONE).then_some(Value::Text(&phase))),
+        ("cat", site.value(record.category)),
+        ("name", site.value(record.name)),
+        ("pid", site.value(record.track.process)),
+        ("tid", site.value(record.track.thread)),
+    ];
+    let times = [
+        ("ts", layout.has_start.then_some(Hole::Start)),
+        ("dur", layout.has_duration.then_some(Hole::Duration)),
+    ];
+    let is_overridden = |key| {
+        identity.iter().any(|&(name, value)| name == key && value.is_some())
+            || times.iter().any(|&(name, hole)| name == key && hole.is_some())
+    };
+    let mut separator: &[u8] = b",\n{";
+    let mut add_key = |templates: &mut Templates, key| {
+        templates.text().extend_from_slice(std::mem::replace(&mut separator, b","));
+        print_text(templates.text(), key);
+        templates.text().push(b':');
+    };
+    for (key, value) in identity.iter().filter_map(|&(key, value)| Some((key, value?))) {
+        add_key(templates, key);
+        templates.value(value);
+    }
+    for (key, hole) in times.iter().filter_map(|&(key, hole)| Some((key, hole?))) {
+        add_key(templates, key);
+        templates.hole(hole);
+    }
+    for (key, value) in site.fields().filter(|&(key, _)| !is_overridden(key)) {
+        add_key(templates, key);
+        templates.value(value);
+    }
+    templates.text().push(b'}');
+    templates.end();
+}

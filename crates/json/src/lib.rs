@@ -1,0 +1,15 @@
+//! JSON as traces need it: a scanner that repairs what producers get wrong, exact numbers, and
+//! printing that does the work once per site.
+
+pub mod number;
+mod pack;
+mod print;
+mod scan;
+mod template;
+mod text;
+
+pub use pack::{pack_tokens, parse};
+pub use print::{Style, print, to_string};
+pub use scan::{Repair, Stop, Token, TokenKind, scan, scan_tolerantly, skip_space, strict_string_end};
+pub use template::{Hole, Templates};
+pub use text::{print_text, unescape};

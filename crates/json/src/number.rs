@@ -1,0 +1,314 @@
+//! Reading and printing numbers exactly, eight digits at a time.
+//!
+//! Each reader accepts only the one spelling that its printer gives back.
+
+use tracereel_model::{Decimal, SlotType};
+
+const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
+const POWERS: [u64; 20] = {
+    let mut powers = [1; 20];
+    let mut index = 1;
+    while index < 20 {
+        powers[index] = powers[index - 1] * 10;
+        index += 1;
+    }
+    powers
+};
+
+/// The eight bytes at `at`, with zeros past the end.
+#[inline(always)]
+pub(crate) fn word_at(text: &[u8], at: usize) -> u64 {
+    match text.get(at..at + 8) {
+        Some(word) => u64::from_le_bytes(word.try_into().expect("eight bytes")),
+        None => last_word(text, at),
+    }
+}
+
+#[cold]
+fn last_word(text: &[u8], at: usize) -> u64 {
+    text.iter().skip(at).rfold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// The value and count of up to eight digits at `at`.
+#[inline(always)]
+fn eight_digits(text: &[u8], at: usize) -> (u64, usize) {
+    let digits = word_at(text, at) ^ ZEROS;
+    let others = (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080;
+    let count = others.trailing_zeros() / 8;
+    let value = digits.unbounded_shl(64 - 8 * count);
+    let value = (value.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let value = (value.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    (value.wrapping_mul(10_000 << 32 | 1) >> 32, count as usize)
+}
+
+/// The value and count of the digits at `at`, if they fit 64 bits.
+#[inline(always)]
+fn digits(text: &[u8], at: usize) -> Option<(u64, usize)> {
+    let (high, count) = eight_digits(text, at);
+    if count < 8 {
+        return Some((high, count));
+    }
+    let (middle, count) = eight_digits(text, at + 8);
+    let value = high * POWERS[count] + middle;
+    if count < 8 {
+        return Some((value, 8 + count));
+    }
+    let (low, count) = eight_digits(text, at + 16);
+    (count < 8).then_some((value.checked_mul(POWERS[count])?.checked_add(low)?, 16 + count))
+}
+
+/// An unsigned number without leading zeros, and where it ends.
+#[inline(always)]
+fn unsigned(text: &[u8], at: usize) -> Option<(u64, usize)> {
+    let (value, count) = digits(text, at)?;
+    (count == 1 || (count > 1 && text[at] != b'0')).then_some((value, at + count))
+}
+
+#[inline(always)]
+fn signed(magnitude: u64, is_negative: bool) -> Option<i64> {
+    if is_negative {
+        0i64.checked_sub_unsigned(magnitude).filter(|&value| value != 0)
+    } else {
+        magnitude.try_into().ok()
+    }
+}
+
+/// A whole number, and where it ends.
+#[inline(always)]
+pub fn read_int(text: &[u8], at: usize) -> Option<(i64, usize)> {
+    match unsigned(text, at) {
+        Some((value, end)) => Some((value.try_into().ok()?, end)),
+        None => {
+            let (magnitude, end) = unsigned(text, at + 1).filter(|_| text[at] == b'-')?;
+            Some((signed(magnitude, true)?, end))
+        }
+    }
+}
+
+fn read_decimal(text: &[u8], at: usize) -> Option<(i64, usize)> {
+    let is_negative = text.get(at) == Some(&b'-');
+    let (whole, point) =
+        unsigned(text, at + usize::from(is_negative)).filter(|&(_, end)| text.get(end) == Some(&b'.'))?;
+    let (fraction, scale) = digits(text, point + 1).filter(|&(_, scale)| scale > 0)?;
+    let magnitude =
+        if whole == 0 { fraction } else { whole.checked_mul(*POWERS.get(scale)?)?.checked_add(fraction)? };
+    Some((Decimal::new(signed(magnitude, is_negative)?, scale as u32)?.0, point + 1 + scale))
+}
+
+fn read_hex(text: &[u8], at: usize) -> Option<(i64, usize)> {
+    let rest = text.get(at..)?.strip_prefix(b"0x")?;
+    let count = rest.iter().take(16).take_while(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')).count();
+    let value =
+        rest[..count].iter().fold(0, |value, &byte| value << 4 | i64::from((byte & 15) + 9 * (byte >> 6)));
+    (count == 1 || (count > 1 && rest[0] != b'0')).then_some((value, at + 2 + count))
+}
+
+/// What `read` finds between quotes at `at`, and where the quotes end.
+#[inline(always)]
+pub fn quoted<T>(
+    text: &[u8],
+    at: usize,
+    read: impl FnOnce(&[u8], usize) -> Option<(T, usize)>,
+) -> Option<(T, usize)> {
+    let (value, end) = (text.get(at) == Some(&b'"')).then(|| read(text, at + 1))??;
+    (text.get(end) == Some(&b'"')).then_some((value, end + 1))
+}
+
+/// The bits of a value of a known type, and where it ends. The caller checks what follows.
+#[inline]
+pub fn read_slot(slot_type: SlotType, text: &[u8], at: usize) -> Option<(i64, usize)> {
+    match slot_type {
+        SlotType::Int => read_int(text, at),
+        SlotType::Uint => {
+            unsigned(text, at).map(|(value, end)| (value as i64, end)).filter(|&(bits, _)| bits < 0)
+        }
+        SlotType::Decimal => read_decimal(text, at),
+        SlotType::Hex => quoted(text, at, read_hex),
+        SlotType::Digits => quoted(text, at, read_int),
+        SlotType::Float => None,
+    }
+}
+
+/// Whether a number that has been read up to `end` is over.
+#[inline(always)]
+pub fn ends_at(text: &[u8], end: usize) -> bool {
+    !matches!(text.get(end), Some(b'0'..=b'9' | b'.' | b'e' | b'E'))
+}
+
+/// The type and bits of the value at `at`, if it fits a slot, and where it ends.
+#[inline]
+pub fn read_any_slot(text: &[u8], at: usize) -> Option<(SlotType, i64, usize)> {
+    let attempt = |slot_type| {
+        read_slot(slot_type, text, at)
+            .filter(|&(_, end)| ends_at(text, end))
+            .map(|(bits, end)| (slot_type, bits, end))
+    };
+    match text.get(at..at + 2).unwrap_or(b"00") {
+        [b'"', b'0'..=b'9' | b'-'] => attempt(SlotType::Hex).or_else(|| attempt(SlotType::Digits)),
+        [b'0'..=b'9' | b'-', _] => {
+            attempt(SlotType::Int).or_else(|| attempt(SlotType::Decimal)).or_else(|| attempt(SlotType::Uint))
+        }
+        _ => None,
+    }
+}
+
+/// A number of microseconds as a trace wrote it.
+#[derive(Clone, Copy)]
+pub struct Microseconds {
+    /// Its value, rounded to the nearest nanosecond.
+    pub ns: i64,
+    /// How many digits follow the point.
+    pub decimals: usize,
+    /// Whether the last of them is 0.
+    pub is_padded: bool,
+}
+
+/// A number of microseconds without sign or exponent, and where it ends.
+#[inline(always)]
+pub fn read_microseconds(text: &[u8], at: usize) -> Option<(Microseconds, usize)> {
+    let (whole, point) = unsigned(text, at).filter(|&(whole, _)| whole < i64::MAX as u64 / 1000 - 1)?;
+    let whole = whole as i64 * 1000;
+    let word = word_at(text, point);
+    if word as u8 != b'.' {
+        return Some((Microseconds { ns: whole, decimals: 0, is_padded: false }, point));
+    }
+    let digits = (word ^ ZEROS) >> 8;
+    let others = (digits.wrapping_add(0x0076_7676_7676_7676) | digits | 1 << 63) & 0x8080_8080_8080_8080;
+    let mut decimals = others.trailing_zeros() as usize / 8;
+    let kept = digits & ((1 << (8 * decimals)) - 1);
+    let digit = |index: usize| (kept >> (8 * index)) as u8 as i64;
+    let ns = whole + digit(0) * 100 + digit(1) * 10 + digit(2) + i64::from(digit(3) >= 5);
+    let is_padded = digit(decimals.checked_sub(1)?) == 0;
+    if decimals == 7 {
+        decimals += text[point + 8..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    }
+    Some((Microseconds { ns, decimals, is_padded }, point + 1 + decimals))
+}
+
+/// Any decimal number times `10^shift`, rounded to the nearest whole number without passing through a float.
+pub fn read_scaled(text: &str, shift: i32) -> Option<i64> {
+    let (is_negative, rest) =
+        text.strip_prefix('-').map_or((false, text.trim_start_matches('+')), |rest| (true, rest));
+    let (mantissa, exponent) = rest.split_once(['e', 'E']).unwrap_or((rest, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let point = (whole.len() as i64 + i64::from(exponent.parse::<i16>().ok()?) + i64::from(shift)).min(400);
+    let all = || whole.bytes().chain(fraction.bytes());
+    if !all().all(|byte| byte.is_ascii_digit()) || all().next().is_none() {
+        return None;
+    }
+    let Ok(point) = usize::try_from(point) else { return Some(0) };
+    let mut digits = all().map(|byte| i64::from(byte - b'0')).chain(std::iter::repeat(0));
+    let magnitude = digits
+        .by_ref()
+        .take(point)
+        .try_fold(0i64, |value, digit| value.checked_mul(10)?.checked_add(digit))?;
+    let magnitude = magnitude.checked_add((digits.next() >= Some(5)).into())?;
+    Some(if is_negative { -magnitude } else { magnitude })
+}
+
+/// The eight digits of `value`, as numbers from 0 to 9, first digit in the lowest byte.
+#[inline(always)]
+fn spread(value: u64) -> u64 {
+    let fours = (value / 10_000) | ((value % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = hundreds | (fours - hundreds * 100) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | (twos - tens * 10) << 8
+}
+
+/// Appends the first `count` bytes of `word`. A copy of fixed size is much faster than an exact one.
+#[inline(always)]
+fn push_word(out: &mut Vec<u8>, word: u64, count: usize) {
+    let length = out.len();
+    out.extend_from_slice(&word.to_le_bytes());
+    out.truncate(length + count);
+}
+
+#[inline(always)]
+fn print_short(out: &mut Vec<u8>, value: u64) {
+    let digits = spread(value);
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    push_word(out, (digits | ZEROS) >> (8 * zeros), 8 - zeros as usize);
+}
+
+/// Prints an unsigned number.
+#[inline(always)]
+pub fn print_uint(out: &mut Vec<u8>, value: u64) {
+    const EIGHT: u64 = POWERS[8];
+    if value < EIGHT {
+        return print_short(out, value);
+    }
+    let high = value / EIGHT;
+    if high < EIGHT {
+        print_short(out, high);
+    } else {
+        print_short(out, high / EIGHT);
+        push_word(out, spread(high % EIGHT) | ZEROS, 8);
+    }
+    push_word(out, spread(value % EIGHT) | ZEROS, 8);
+}
+
+/// Prints a signed number.
+#[inline(always)]
+pub fn print_int(out: &mut Vec<u8>, value: i64) {
+    if value < 0 {
+        out.push(b'-');
+    }
+    print_uint(out, value.unsigned_abs());
+}
+
+/// Prints nanoseconds as microseconds, with as few decimals as will do but at least `decimals`.
+#[inline(always)]
+pub fn print_microseconds(out: &mut Vec<u8>, ns: i64, decimals: u8) {
+    if ns < 0 {
+        out.push(b'-');
+    }
+    let (whole, fraction) = (ns.unsigned_abs() / 1000, ns.unsigned_abs() % 1000);
+    print_uint(out, whole);
+    if fraction != 0 || decimals != 0 {
+        let digits = (fraction / 100) | ((fraction / 10 % 10) << 8) | ((fraction % 10) << 16);
+        let needed = 8 - digits.leading_zeros() as usize / 8;
+        push_word(out, (digits | ZEROS) << 8 | u64::from(b'.'), 1 + needed.max(usize::from(decimals & 3)));
+    }
+}
+
+/// Prints the value of a slot as JSON.
+#[inline(always)]
+pub fn print_slot(out: &mut Vec<u8>, slot_type: SlotType, bits: i64) {
+    if slot_type == SlotType::Int { print_int(out, bits) } else { print_rare_slot(out, slot_type, bits) }
+}
+
+fn print_rare_slot(out: &mut Vec<u8>, slot_type: SlotType, bits: i64) {
+    match slot_type {
+        SlotType::Int => print_int(out, bits),
+        SlotType::Uint => print_uint(out, bits as u64),
+        SlotType::Float => match f64::from_bits(bits as u64) {
+            value if value.is_finite() => {
+                out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes())
+            }
+            value if value.is_nan() => out.extend_from_slice(b"\"nan\""),
+            value => out.extend_from_slice(if value > 0.0 { b"\"inf\"" } else { b"\"-inf\"" }),
+        },
+        SlotType::Decimal => {
+            let (mantissa, scale) = (Decimal(bits).mantissa(), Decimal(bits).scale() as usize);
+            out.extend((mantissa < 0).then_some(b'-'));
+            let digits = mantissa.unsigned_abs().checked_ilog10().unwrap_or(0) as usize + 1;
+            out.resize(out.len() + (scale + 1).saturating_sub(digits), b'0');
+            print_uint(out, mantissa.unsigned_abs());
+            if scale > 0 {
+                out.insert(out.len() - scale, b'.');
+            }
+        }
+        SlotType::Hex => {
+            out.extend_from_slice(b"\"0x");
+            let nibbles = (0..=(bits as u64 | 1).ilog2() / 4).rev();
+            out.extend(nibbles.map(|nibble| b"0123456789abcdef"[(bits >> (4 * nibble)) as usize & 15]));
+            out.push(b'"');
+        }
+        SlotType::Digits => {
+            out.push(b'"');
+            print_int(out, bits);
+            out.push(b'"');
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Sorts more records than fit in memory. Source order is not time order, so Perfetto export, self
+//! time, busy time and replay all start here.
+//!
+//! ```
+//! use tracereel_sort::Sorter;
+//!
+//! let mut sorter = Sorter::new(&std::env::temp_dir());
+//! for record in [3u64, 1, 2] {
+//!     sorter.push(record)?;
+//! }
+//! assert_eq!(sorter.finish()?.collect::<Result<Vec<_>, _>>()?, [1, 2, 3]);
+//! # Ok::<(), tracereel_model::Error>(())
+//! ```
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use bytemuck::Pod;
+use rayon::slice::ParallelSliceMut;
+use tracereel_model::{Error, Result};
+
+const DEFAULT_MEMORY_BYTES: usize = 48 << 20;
+const BLOCK_BYTES: usize = 64 << 10;
+
+/// Collects records, and spills them in sorted runs to one unnamed file once they pass a memory limit.
+pub struct Sorter<T> {
+    records: Vec<T>,
+    most_records: usize,
+    folder: PathBuf,
+    file: Option<File>,
+    /// In records.
+    runs: Vec<Range<u64>>,
+}
+
+impl<T: Pod + Ord + Send> Sorter<T> {
+    /// A sorter that spills into `folder`. Prefer the output's folder, since `/tmp` is often memory.
+    pub fn new(folder: &Path) -> Self {
+        Self::with_memory(folder, DEFAULT_MEMORY_BYTES)
+    }
+
+    /// A sorter that holds `bytes` of records before it spills.
+    pub fn with_memory(folder: &Path, bytes: usize) -> Self {
+        let most_records = (bytes / size_of::<T>()).max(1);
+        Self { records: Vec::new(), most_records, folder: folder.to_owned(), file: None, runs: Vec::new() }
+    }
+
+    /// Adds a record.
+    #[inline]
+    pub fn push(&mut self, record: T) -> Result<()> {
+        self.records.push(record);
+        if self.records.len() < self.most_records { Ok(()) } else { self.spill() }
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        // A merge sort, because traces come as long stretches that are in order already.
+        self.records.par_sort();
+        let file = self.file.take().map_or_else(|| tempfile::tempfile_in(&self.folder), Ok);
+        let written =
+            file.and_then(|file| self.file.insert(file).write_all(bytemuck::cast_slice(&self.records)));
+        written.map_err(|error| Error::from(error).in_file(&self.folder))?;
+        let start = self.runs.last().map_or(0, |run| run.end);
+        self.runs.push(start..start + self.records.len() as u64);
+        self.records.clear();
+        Ok(())
+    }
+
+    /// The records in order. Equal ones keep the order in which they were pushed.
+    pub fn finish(mut self) -> Result<Sorted<T>> {
+        self.records.par_sort();
+        let spilled = self.runs.into_iter().map(|unread| Run { block: Vec::new().into_iter(), unread });
+        let runs = spilled.chain([Run { block: self.records.into_iter(), unread: 0..0 }]).collect();
+        let mut sorted = Sorted { runs, heads: BinaryHeap::new(), file: self.file };
+        if sorted.file.is_some() {
+            for (index, run) in sorted.runs.iter_mut().enumerate() {
+                sorted.heads.extend(run.next(sorted.file.as_ref())?.map(|record| Reverse((record, index))));
+            }
+        }
+        Ok(sorted)
+    }
+}
+
+struct Run<T> {
+    block: std::vec::IntoIter<T>,
+    unread: Range<u64>,
+}
+
+impl<T: Pod> Run<T> {
+    #[inline]
+    fn next(&mut self, file: Option<&File>) -> io::Result<Option<T>> {
+        if let Some(mut file) = file.filter(|_| self.block.len() == 0 && !self.unread.is_empty()) {
+            let count =
+                (self.unread.end - self.unread.start).min(BLOCK_BYTES.div_ceil(size_of::<T>()) as u64);
+            let mut block = vec![T::zeroed(); count as usize];
+            file.seek(SeekFrom::Start(self.unread.start * size_of::<T>() as u64))?;
+            file.read_exact(bytemuck::cast_slice_mut(&mut block))?;
+            self.unread.start += count;
+            self.block = block.into_iter();
+        }
+        Ok(self.block.next())
+    }
+}
+
+/// Records in order. Reading back what was spilled can fail.
+pub struct Sorted<T> {
+    runs: Vec<Run<T>>,
+    heads: BinaryHeap<Reverse<(T, usize)>>,
+    file: Option<File>,
+}
+
+impl<T: Pod + Ord> Iterator for Sorted<T> {
+    type Item = Result<T>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Result<T>> {
+        if self.file.is_none() {
+            return self.runs[0].block.next().map(Ok);
+        }
+        let mut head = self.heads.peek_mut()?;
+        let Reverse((record, index)) = *head;
+        match self.runs[index].next(self.file.as_ref()) {
+            Ok(Some(next)) => head.0.0 = next,
+            Ok(None) => _ = PeekMut::pop(head),
+            Err(error) => return Some(Err(error.into())),
+        }
+        Some(Ok(record))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spilled_runs_merge_into_one_order() {
+        let mut records: Vec<u64> =
+            (0..50_000u64).map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15) % 9_000).collect();
+        let mut sorter = Sorter::with_memory(&std::env::temp_dir(), 100_000);
+        records.iter().for_each(|&record| sorter.push(record).unwrap());
+        assert_eq!(sorter.runs.len(), 4);
+        records.sort_unstable();
+        assert_eq!(sorter.finish().unwrap().map(Result::unwrap).collect::<Vec<_>>(), records);
+    }
+}
