@@ -47,6 +47,9 @@ pub enum ErrorKind {
         /// The most that is allowed.
         limit: usize,
     },
+    /// The input is in no format that can be read.
+    #[error("not a trace: {0}")]
+    NotATrace(&'static str),
     /// The input is not what it has to be, or the request cannot be met.
     #[error("{0}")]
     Invalid(String),

@@ -41,6 +41,13 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// The description of a device: that of the given rank, if the trace has several.
+    pub fn device(&self, rank: Option<u32>, device: u32) -> Option<&DeviceInfo> {
+        self.devices.iter().find(|info| {
+            info.device == device && (rank.is_none() || info.rank.is_none() || info.rank == rank)
+        })
+    }
+
     /// Adds what a later batch says.
     pub fn absorb(&mut self, later: &Self) {
         self.source = self.source.take().or_else(|| later.source.clone());

@@ -39,7 +39,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use facts::{DeviceInfo, Facts, Note, Notes, Property, Severity};
 pub use interner::Interner;
 pub use new_event::NewEvent;
-pub use summary::{ChunkOutline, PROCESS_RANK, Span, Summary, step_number};
+pub use summary::{ChunkOutline, PROCESS_RANK, Span, Summary, number_ranges, step_number};
 pub use tables::{Field, Holds, Layout, SiteRecord, SlotType, Tables, Track};
 pub use value::{Decimal, Items, Members, Packer, Pool, Value, ValueId};
 pub use view::{Event, Id, Site};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Batch, DeviceId, DeviceType, Facts, Id, Kind, Site, Value};
+use crate::{Batch, DeviceId, DeviceType, Facts, Id, Kind, Notes, Severity, Site, Value};
 
 /// The metadata event that gives a process its rank, in a trace of several. Its argument is `rank`.
 pub const PROCESS_RANK: &str = "process_rank";
@@ -127,6 +127,17 @@ impl Summary {
         }
     }
 
+    /// The notes of the source, and those that only the whole trace gives rise to.
+    pub fn notes(&self) -> Notes {
+        let mut notes = self.facts.notes.clone();
+        notes.count(
+            Severity::Remark,
+            "events with a timestamp of zero, far before the rest",
+            self.lost_timestamps(),
+        );
+        notes
+    }
+
     /// The ranks in the trace, in order.
     pub fn ranks(&self) -> Vec<u32> {
         let mut ranks: Vec<_> = self.process_ranks.values().copied().chain(self.facts.rank).collect();
@@ -237,4 +248,14 @@ struct Tally {
     events: u64,
     nonzero_span: Span,
     at_zero: (u64, i64),
+}
+
+/// Ascending numbers in short form, such as `0..3, 7`.
+pub fn number_ranges(numbers: impl IntoIterator<Item = u64>) -> String {
+    let numbers: Vec<_> = numbers.into_iter().collect();
+    let runs = numbers.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
+        [first, .., last] => format!("{first}..{last}"),
+        _ => run[0].to_string(),
+    });
+    if numbers.is_empty() { "none".to_owned() } else { runs.collect::<Vec<_>>().join(", ") }
 }

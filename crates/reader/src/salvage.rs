@@ -30,7 +30,6 @@ pub struct Salvage {
     stored: Option<Index>,
     /// The number that the next frame should have.
     next_number: u32,
-    missing_chunks: u32,
     is_whole: bool,
     is_done: bool,
 }
@@ -51,16 +50,7 @@ impl Salvage {
 
     fn new(bytes: Bytes) -> Result<Self> {
         let (rebuilt, stored) = (Index::default(), None);
-        let scan = Self {
-            bytes,
-            offset: 0,
-            rebuilt,
-            stored,
-            next_number: 0,
-            missing_chunks: 0,
-            is_whole: true,
-            is_done: false,
-        };
+        let scan = Self { bytes, offset: 0, rebuilt, stored, next_number: 0, is_whole: true, is_done: false };
         match frame::check_header(&scan.bytes) {
             Err(error) if matches!(error.kind, ErrorKind::TooNew { .. }) => Err(error),
             Err(error) if matches!(error.kind, ErrorKind::Invalid(_)) && scan.next_frame(0).is_none() => {
@@ -70,9 +60,18 @@ impl Salvage {
         }
     }
 
-    /// Once the scan has ended, how many chunks are known to be gone.
-    pub fn missing_chunks(&self) -> u32 {
-        self.missing_chunks
+    /// Whether the checksums show, ahead of the scan, that no chunk is lost. Only an intact index can.
+    pub fn has_every_chunk(&self) -> bool {
+        let mut offset = HEADER_BYTES as u64;
+        for number in 0.. {
+            match self.bytes.frame_at(offset) {
+                Ok((frame, _)) if frame.number != number => break,
+                Ok((frame, _)) if frame.outline.is_none() => return true,
+                Ok((_, payload)) => offset += (FRAME_BYTES + payload.len()) as u64,
+                Err(_) => break,
+            }
+        }
+        false
     }
 
     /// Once the scan has ended, how many events are gone. Unknown if the index is gone too.
@@ -98,16 +97,14 @@ impl Salvage {
         }
         let (frame, payload) = self.bytes.frame_at(offset)?;
         let end = offset + (FRAME_BYTES + payload.len()) as u64;
-        let skipped = frame
-            .number
-            .checked_sub(self.next_number)
-            .ok_or_else(|| Error::corrupt("a chunk is out of order"))?;
+        if frame.number < self.next_number || (self.is_whole && frame.number > self.next_number) {
+            return Err(Error::corrupt(format!("chunk {} is missing or out of order", self.next_number)));
+        }
         let batch = frame.outline.map(|outline| decode_chunk(payload, outline.events)).transpose()?;
         if batch.is_none() {
             self.stored = Some(Index::decode(payload)?);
         }
         self.bytes.release(offset, payload.len());
-        self.missing_chunks += skipped;
         (self.next_number, self.offset) = (frame.number.saturating_add(1), end);
         if let Some(batch) = batch {
             let outline = self.rebuilt.summary.add(&batch);
@@ -138,7 +135,8 @@ impl Iterator for Salvage {
                 Ok(Some(batch)) => return Some(Piece::Intact(Box::new(batch))),
                 Err(fault) => {
                     let start = self.offset;
-                    let resume = self.next_frame(start + u64::from(start > 0 || !self.is_whole));
+                    // The first fault may be only a gap before a frame that is itself sound.
+                    let resume = self.next_frame(start + u64::from(!self.is_whole));
                     self.is_whole = false;
                     self.is_done |= resume.is_none();
                     self.offset = resume.unwrap_or(self.bytes.len() as u64);

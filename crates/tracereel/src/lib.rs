@@ -1,1 +1,40 @@
-//! .
+//! Opens any performance trace, and packs, converts, cuts, merges and analyses it.
+//!
+//! Inputs are recognised by content. Outputs appear whole or not at all. Work runs on rayon's
+//! current thread pool.
+//!
+//! ```
+//! use tracereel::{Input, Job};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/traces/transformer.json.gz");
+//! let mut source = Input::open(path, &Job::default())?.source()?;
+//! let mut longest = 0;
+//! while let Some(batch) = source.next_batch()? {
+//!     longest = batch.events().filter_map(|event| event.duration_ns()).fold(longest, i64::max);
+//! }
+//! assert!(longest > 0);
+//! # Ok::<(), tracereel::Error>(())
+//! ```
+
+mod archive;
+mod convert;
+mod files;
+mod info;
+mod input;
+mod job;
+mod output;
+mod salvage;
+mod spool;
+
+pub use archive::{Archived, pack, unpack};
+pub use convert::{Format, convert};
+pub use files::{Task, plan_pack, plan_unpack, run_tasks, traces_under};
+pub use info::{DeviceUse, Info, info};
+pub use input::{Input, InputFormat};
+pub use job::Job;
+pub use output::discard_unfinished_outputs;
+pub use salvage::{Salvaged, recover, verify};
+pub use tracereel_model as model;
+pub use tracereel_model::{Error, ErrorKind, Result};
+pub use tracereel_reader::{Capture, StreamReader};
+pub use tracereel_writer::Writer;

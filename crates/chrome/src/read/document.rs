@@ -5,7 +5,7 @@ use tracereel_json::{
     Repair, Stop, Style, pack_tokens, scan, scan_tolerantly, skip_space, strict_string_end, to_string,
     unescape,
 };
-use tracereel_model::{Batch, Error, Packer, Property, Result, Severity, limits};
+use tracereel_model::{Batch, Error, ErrorKind, Packer, Property, Result, Severity, limits};
 
 use super::assemble::Assembler;
 use super::boundary::{skip_separator, starts_event};
@@ -50,7 +50,7 @@ impl Dialect {
         if !super::looks_like_json(head)
             || (is_bare_array && !is_blank && memmem::find(content, b"\"ph\"").is_none())
         {
-            return Err(Error::invalid("not a trace: the JSON has no trace events"));
+            return Err(ErrorKind::NotATrace("the JSON has no trace events").into());
         }
         // The Kokkos connector alone writes these categories, and it writes nanoseconds as strings.
         let first_event = &content[..content.len().min(16 << 10)];
@@ -164,10 +164,10 @@ impl Document {
             && (is_closed
                 || self.assembler.batch.properties.iter().all(|property| property.key != "schemaVersion"))
         {
-            return Err(Error::invalid(match is_closed {
-                true => "not a trace: the JSON object has no traceEvents array",
-                false => "the JSON is cut short before any traceEvents array",
-            }));
+            return Err(match is_closed {
+                true => ErrorKind::NotATrace("the JSON object has no traceEvents array").into(),
+                false => Error::invalid("the JSON is cut short before any traceEvents array"),
+            });
         }
         self.assembler.keep(&rest);
         // The format lets an array stay open, so that a crashing program leaves a usable trace.

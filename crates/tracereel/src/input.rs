@@ -1,0 +1,212 @@
+//! Opens a path and recognises what is in it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use tracereel_chrome::ChromeSource;
+use tracereel_model::{Batch, Error, ErrorKind, Notes, Result, Severity, Source, Trace};
+use tracereel_reader::{Capture, StreamReader};
+
+use crate::Job;
+use crate::spool::{Watched, spool};
+
+/// How much of a file is looked at to recognise it.
+const HEAD_BYTES: u64 = 16 << 10;
+
+type Bytes = Box<dyn Read + Send>;
+
+/// The formats that can be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InputFormat {
+    /// A tracereel capture.
+    Capture,
+    /// Chrome trace JSON.
+    Chrome,
+}
+
+impl InputFormat {
+    fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            _ if tracereel_reader::looks_like_capture(head) => Some(Self::Capture),
+            _ if tracereel_chrome::looks_like_json(head) => Some(Self::Chrome),
+            _ => None,
+        }
+    }
+}
+
+/// An open trace of a known format, not yet read.
+pub struct Input {
+    name: PathBuf,
+    format: InputFormat,
+    /// Its bytes, decompressed and as UTF-8.
+    bytes: Bytes,
+    /// Set if it is a regular file that needs no decoding, so that it can be mapped or opened again.
+    plain_file: Option<File>,
+    is_utf16: bool,
+    job: Job,
+}
+
+pub(crate) fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+impl Input {
+    /// Opens a file, or standard input for `-`. It may be compressed with gzip or zstd.
+    pub fn open(path: impl AsRef<Path>, job: &Job) -> Result<Self> {
+        let path = path.as_ref();
+        let name = if is_standard_stream(path) { Path::new("standard input") } else { path };
+        Self::recognise(path, name, job).map_err(|error| error.in_file(name))
+    }
+
+    fn recognise(path: &Path, name: &Path, job: &Job) -> Result<Self> {
+        let file = (!is_standard_stream(path)).then(|| File::open(path)).transpose()?;
+        let raw: Bytes = match &file {
+            Some(file) => Box::new(file.try_clone()?),
+            None => Box::new(io::stdin()),
+        };
+        let (mut head, mut bytes) = peek(Box::new(Counted { bytes: raw, job: job.clone() }))?;
+        let is_compressed = matches!(
+            *head,
+            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]
+        );
+        if is_compressed {
+            let is_gzip = head[0] == 0x1f;
+            (head, bytes) = peek(if is_gzip {
+                Box::new(flate2::read::MultiGzDecoder::new(bytes))
+            } else {
+                Box::new(zstd::Decoder::new(bytes)?)
+            })?;
+        }
+        let is_utf16 = matches!(*head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        if is_utf16 {
+            (head, bytes) = peek(Box::new(encoding_rs_io::DecodeReaderBytes::new(bytes)))?;
+        }
+        let format = InputFormat::of(&head).ok_or(ErrorKind::NotATrace(match head.trim_ascii() {
+            [] => "the file is empty",
+            _ => "its format is not one that tracereel reads",
+        }))?;
+        let plain_file = file
+            .filter(|file| !is_compressed && !is_utf16 && file.metadata().is_ok_and(|about| about.is_file()));
+        Ok(Self { name: name.to_owned(), format, bytes, plain_file, is_utf16, job: job.clone() })
+    }
+
+    /// What it holds.
+    pub fn format(&self) -> InputFormat {
+        self.format
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &Path {
+        &self.name
+    }
+
+    pub(crate) fn is_utf16(&self) -> bool {
+        self.is_utf16
+    }
+
+    pub(crate) fn into_bytes(self) -> Bytes {
+        self.bytes
+    }
+
+    /// Starts reading it from front to back.
+    pub fn source(self) -> Result<Box<dyn Source>> {
+        self.source_of(|bytes| bytes)
+    }
+
+    /// Like [`source`](Self::source), reading through whatever `wrap` puts around the decoded bytes.
+    pub(crate) fn source_of(self, wrap: impl FnOnce(Bytes) -> Bytes) -> Result<Box<dyn Source>> {
+        let bytes = wrap(self.bytes);
+        let source = || -> Result<Box<dyn Source>> {
+            Ok(match self.format {
+                InputFormat::Capture => Box::new(StreamReader::new(bytes)?),
+                InputFormat::Chrome => Box::new(ChromeSource::new(bytes)?),
+            })
+        };
+        let source = source().map_err(|error| error.in_file(&self.name))?;
+        Ok(Box::new(Checked { source, name: self.name, job: self.job }))
+    }
+
+    /// Makes it readable more than once. A capture is mapped; anything else is read now, and kept in
+    /// memory or, if large, as an unnamed capture in `spill_folder`.
+    pub fn trace(self, spill_folder: &Path) -> Result<Box<dyn Trace + Send>> {
+        let Some(capture) = self.mapped()? else { return spool(&mut *self.source()?, spill_folder) };
+        refuse_repairs(&self.job, &capture.summary().facts.notes)
+            .map_err(|error| error.in_file(&self.name))?;
+        Ok(Box::new(Watched { capture, name: self.name, job: self.job }))
+    }
+
+    /// The capture, if it is one that can be mapped.
+    pub(crate) fn mapped(&self) -> Result<Option<Capture>> {
+        let file = self.plain_file.as_ref().filter(|_| self.format == InputFormat::Capture);
+        file.map(Capture::from_file).transpose().map_err(|error| error.in_file(&self.name))
+    }
+}
+
+/// The first bytes, and a reader that still starts with them.
+fn peek(mut bytes: Bytes) -> Result<(Vec<u8>, Bytes)> {
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    let rest: Bytes = match bytes.by_ref().take(HEAD_BYTES).read_to_end(&mut head) {
+        Ok(_) => bytes,
+        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error.into()),
+        Err(_) if head.is_empty() => {
+            return Err(Error::invalid("the compressed stream is cut short before any data"));
+        }
+        Err(_) => Box::new(CutShort),
+    };
+    Ok((head.clone(), Box::new(io::Cursor::new(head).chain(rest))))
+}
+
+/// What follows the last byte of a compressed stream that was cut.
+struct CutShort;
+
+impl Read for CutShort {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the compressed stream is cut short"))
+    }
+}
+
+/// Counts what is read toward a job's progress.
+pub(crate) struct Counted<R> {
+    pub bytes: R,
+    pub job: Job,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.bytes.read(buffer)?;
+        self.job.advance(count as u64).map_err(io::Error::other)?;
+        Ok(count)
+    }
+}
+
+fn refuse_repairs(job: &Job, notes: &Notes) -> Result<()> {
+    let faults = notes
+        .0
+        .iter()
+        .filter(|note| job.strict && matches!(note.severity, Severity::Repaired | Severity::Damaged));
+    faults.min_by_key(|note| note.first_offset).map_or(Ok(()), |note| {
+        Err(Error {
+            offset: note.first_offset,
+            ..Error::invalid(format!("refused by --strict: {}", note.text))
+        })
+    })
+}
+
+/// Names the file in a source's errors, and applies the job's settings.
+struct Checked {
+    source: Box<dyn Source>,
+    name: PathBuf,
+    job: Job,
+}
+
+impl Source for Checked {
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let batch = self.job.advance(0).and_then(|()| self.source.next_batch()).and_then(|batch| {
+            batch.iter().try_for_each(|batch| refuse_repairs(&self.job, &batch.facts.notes))?;
+            Ok(batch)
+        });
+        batch.map_err(|error| error.in_file(&self.name))
+    }
+}
