@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::ops::Range;
 
-use tracereel_json::number::{print_int, print_microseconds};
-use tracereel_json::{Hole, Style, Templates, print};
+use tracereel_json::number::{put_int, put_microseconds};
+use tracereel_json::{Hole, Pen, Style, Templates, Text, print};
 use tracereel_model::bytes::{Cursor, OrMalformed};
 use tracereel_model::{Batch, Holds, Result, SiteRecord, Tables, Value, ValueId, limits};
 
@@ -61,7 +61,7 @@ impl<'a> Plan<'a> {
         Some(Self { batch, templates: templates(&batch.tables, &spelling)?, spelling, interludes, odd_times })
     }
 
-    fn print(&self, range: Range<usize>, out: &mut Vec<u8>) -> Option<()> {
+    fn print(&self, range: Range<usize>, out: &mut Text) -> Option<()> {
         let rows = &self.batch.rows;
         let mut odd_times = self.odd_times[range.start / ROWS_PER_TURN];
         let mut interludes =
@@ -70,7 +70,7 @@ impl<'a> Plan<'a> {
             while let [(before, bytes), rest @ ..] = interludes
                 && *before == row
             {
-                out.extend_from_slice(bytes);
+                out.push(bytes);
                 interludes = rest;
             }
             self.templates.render(rows.sites[row] as usize, rows.slots_of(row), out, |hole, out| {
@@ -79,27 +79,28 @@ impl<'a> Plan<'a> {
                     _ => (rows.durations[row], self.spelling.duration_forms[row]),
                 };
                 if form < form::FINER {
-                    print_microseconds(out, ns, form)
+                    out.put(|room| put_microseconds(room, ns, form))
                 } else {
                     print_odd_time(out, ns, form, &mut odd_times)
                 }
             });
-            (out.len() <= limits::CHUNK_BYTES).then_some(())?;
+            (out.as_bytes().len() <= limits::CHUNK_BYTES).then_some(())?;
         }
         Some(())
     }
 }
 
-fn print_odd_time(out: &mut Vec<u8>, ns: i64, form: u8, odd_times: &mut Cursor<'_>) {
+#[inline(always)]
+fn print_odd_time(out: &mut Pen<'_>, ns: i64, form: u8, odd_times: &mut Cursor<'_>) {
     if form == form::NANOSECONDS {
-        return print_int(out, ns);
+        return out.put(|room| put_int(room, ns));
     }
     let text = odd_times.counted().unwrap_or_default();
     if form == form::FINER {
         let was_rounded_up = text.first().is_some_and(|&digit| digit >= b'5');
-        print_microseconds(out, ns.wrapping_sub(was_rounded_up.into()), 3);
+        out.put(|room| put_microseconds(room, ns.wrapping_sub(was_rounded_up.into()), 3));
     }
-    out.extend_from_slice(text);
+    out.bytes(text);
 }
 
 /// The text of every value in the pool.

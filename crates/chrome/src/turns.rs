@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use rayon::prelude::*;
+use tracereel_json::Text;
 use tracereel_model::Result;
 
 /// Events printed at a time: few enough that their text is still in cache when it is written.
-pub const ROWS_PER_TURN: usize = 1024;
+pub const ROWS_PER_TURN: usize = 512;
 
 /// Hands a value to the holders of tickets 0, 1, 2 and so on, in that order.
 ///
@@ -45,11 +46,11 @@ impl<T> Turns<T> {
 pub fn print_in_order(
     rows: usize,
     output: &mut (impl Write + Send + ?Sized),
-    print: impl Fn(Range<usize>, &mut Vec<u8>) -> Result<()> + Sync,
+    print: impl Fn(Range<usize>, &mut Text) -> Result<()> + Sync,
 ) -> Result<()> {
     let (tickets, failed, output) = (AtomicUsize::new(0), AtomicBool::new(false), Turns::new(output));
     let work = |_| {
-        let mut text = Vec::new();
+        let mut text = Text::default();
         while !failed.load(Ordering::Relaxed) {
             let ticket = tickets.fetch_add(1, Ordering::Relaxed);
             let start = ticket * ROWS_PER_TURN;
@@ -60,7 +61,7 @@ pub fn print_in_order(
             let printed = print(start..rows.min(start + ROWS_PER_TURN), &mut text);
             output.take(ticket, |output| {
                 let written = printed.and_then(|()| {
-                    Ok(if failed.load(Ordering::Relaxed) { () } else { output.write_all(&text)? })
+                    Ok(if failed.load(Ordering::Relaxed) { () } else { output.write_all(text.as_bytes())? })
                 });
                 written.inspect_err(|_| failed.store(true, Ordering::Relaxed))
             })?;

@@ -1,9 +1,10 @@
 //! Writes any batches as strict Chrome JSON.
 
 use std::io::Write;
+use std::ops::Range;
 
-use tracereel_json::number::print_microseconds;
-use tracereel_json::{Hole, Style, Templates, parse, print, print_text, scan};
+use tracereel_json::number::put_microseconds;
+use tracereel_json::{Hole, Style, Templates, Text, parse, print, print_text, scan};
 use tracereel_model::{Batch, DeviceInfo, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value};
 
 use crate::read::facts::{BASE_TIME, DEVICES, DISTRIBUTED};
@@ -113,23 +114,23 @@ impl<W: Write + Send> Sink for ChromeSink<W> {
         batch.sites().for_each(|site| add_template(&mut templates, site));
         let Some(first) = batch.events().position(|event| !event.is_blank()) else { return Ok(()) };
         self.begin()?;
-        let opening_row = (!std::mem::replace(&mut self.has_events, true)).then_some(first);
         let rows = &batch.rows;
-        print_in_order(batch.len(), &mut self.output, |range, out| {
+        let render = |range: Range<usize>, out: &mut Text| {
             for row in range {
-                let start = out.len();
                 templates.render(rows.sites[row] as usize, rows.slots_of(row), out, |hole, out| {
-                    print_microseconds(
-                        out,
-                        if hole == Hole::Start { rows.starts[row] } else { rows.durations[row] },
-                        0,
-                    );
+                    let ns = if hole == Hole::Start { rows.starts[row] } else { rows.durations[row] };
+                    out.put(|room| put_microseconds(room, ns, 0));
                 });
-                if Some(row) == opening_row {
-                    out.remove(start);
-                }
             }
-            Ok(())
+        };
+        // Every template starts with a comma, which the very first event must not have.
+        let mut opening = Text::default();
+        render(first..first + 1, &mut opening);
+        self.output
+            .write_all(&opening.as_bytes()[usize::from(!std::mem::replace(&mut self.has_events, true))..])?;
+        let rest = first + 1;
+        print_in_order(batch.len() - rest, &mut self.output, |range, out| {
+            Ok(render(rest + range.start..rest + range.end, out))
         })
     }
 

@@ -53,7 +53,7 @@ impl Index {
         };
         let root = fb::Index::create(builder, &args);
         builder.finish_minimal(root);
-        streams::join(&[(builder.finished_data().into(), Texture::Repeating(3))])
+        streams::join(&[(builder.finished_data(), Texture::Repeating(3))])
     }
 
     /// Decodes a frame's payload.

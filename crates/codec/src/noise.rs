@@ -12,6 +12,21 @@ const DIRECT: u64 = 16;
 /// The token of a magnitude that is written as 64 raw bits.
 const ESCAPE: u64 = 120;
 
+/// For each size below [`ESCAPE`], its least magnitude and how many raw bits follow.
+const SIZES: [(u32, u8); 128] = {
+    let mut sizes = [(0, 0); 128];
+    let mut size = 0;
+    while size < ESCAPE as u32 {
+        sizes[size as usize] = if size < DIRECT as u32 {
+            (size, 0)
+        } else {
+            ((4 | (size & 3)) << (size / 4 - 2), (size / 4 - 2) as u8)
+        };
+        size += 1;
+    }
+    sizes
+};
+
 pub trait Noise {
     /// Gives the true residual. `actual` is that residual when encoding, and ignored when decoding.
     fn code(&mut self, class: usize, actual: i64) -> i64;
@@ -52,10 +67,11 @@ impl Noise for NoiseWriter {
     fn code(&mut self, class: usize, actual: i64) -> i64 {
         let magnitude = (actual ^ (actual >> 63)) as u64;
         let size = if magnitude < 1 << 30 {
-            let raw_bits = (magnitude | 4).ilog2() - 2;
-            let raw_bits = if magnitude < DIRECT { 0 } else { raw_bits };
-            self.put_bits(magnitude, raw_bits);
-            (magnitude >> raw_bits) + if magnitude < DIRECT { 0 } else { u64::from(raw_bits) * 4 + 4 }
+            // A float's exponent and first two fraction bits are the size, and need no slow bit scan.
+            let rough = (f64::from(magnitude as i32).to_bits() >> 50).wrapping_sub(4 * 1023);
+            let size = if magnitude < DIRECT { magnitude } else { rough };
+            self.put_bits(magnitude, SIZES[size as usize % SIZES.len()].1.into());
+            size
         } else {
             self.put_bits(magnitude, 32);
             self.put_bits(magnitude >> 32, 32);
@@ -74,10 +90,10 @@ pub struct NoiseReader<'a> {
 
 impl<'a> NoiseReader<'a> {
     /// Reads what [`NoiseWriter::into_streams`] gave.
-    pub fn new(streams: &'a [Vec<u8>]) -> Self {
+    pub fn new(streams: &[&'a [u8]]) -> Self {
         Self {
             tokens: std::array::from_fn(|class| streams[class + 1].iter()),
-            low_bits: &streams[0],
+            low_bits: streams[0],
             position: 0,
         }
     }
@@ -101,9 +117,8 @@ impl Noise for NoiseReader<'_> {
         let token = self.tokens[class % CLASSES].next().copied().unwrap_or(0);
         let size = u64::from(token >> 1);
         let magnitude = if size < ESCAPE {
-            let raw_bits = if size < DIRECT { 0 } else { size as u32 / 4 - 2 };
-            let top = if size < DIRECT { size } else { 4 | (size & 3) };
-            top << raw_bits | self.take_bits(raw_bits)
+            let (least, raw_bits) = SIZES[size as usize];
+            u64::from(least) | self.take_bits(raw_bits.into())
         } else {
             self.take_bits(32) | self.take_bits(32) << 32
         };

@@ -40,6 +40,8 @@ struct Evidence {
     /// Events that ended after their predecessor but started before it, less those that did the opposite.
     children_first: i32,
     steps: Vec<u64>,
+    first_start: Option<i64>,
+    longest_step: u64,
 }
 
 /// The lanes, and for each of `stems` 1 plus its lane, or 0.
@@ -61,6 +63,12 @@ pub fn lanes(batch: &Batch, stems: &[SiteRecord], stem_of_site: &[u32]) -> (Vec<
         let (lane, start, duration) = (&mut evidence[group], rows.starts[row], rows.durations[row]);
         let end = start.wrapping_add(duration);
         lane.echoes += if row > 0 && rows.starts[row - 1] == start { 1 } else { -8 };
+        // Ever longer steps pin a clock's period down.
+        let elapsed = start.abs_diff(*lane.first_start.get_or_insert(start));
+        if elapsed / 3 > lane.longest_step / 2 {
+            lane.longest_step = elapsed;
+            lane.steps.push(elapsed);
+        }
         if let Some((previous_start, previous_end)) = lane.previous.replace((start, end)) {
             lane.children_first += i32::from(start < previous_start && end >= previous_end);
             lane.children_first -= i32::from(start >= previous_start && end < previous_end);

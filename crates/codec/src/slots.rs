@@ -37,6 +37,8 @@ pub struct SlottedSite {
 /// The events whose slots are coded.
 pub struct SlotRows<'a> {
     pub sites: &'a [u32],
+    /// Where the slots of these events start among the batch's, and where each one's end.
+    pub first_slot: u32,
     pub slot_ends: &'a [u32],
     pub durations: &'a [i64],
     pub parents: &'a [u32],
@@ -45,31 +47,31 @@ pub struct SlotRows<'a> {
 impl SlotRows<'_> {
     #[inline(always)]
     fn slots(&self, row: usize) -> Range<usize> {
-        row.checked_sub(1).map_or(0, |before| self.slot_ends[before] as usize)..self.slot_ends[row] as usize
+        let start = row.checked_sub(1).map_or(self.first_slot, |before| self.slot_ends[before]);
+        (start - self.first_slot) as usize..(self.slot_ends[row] - self.first_slot) as usize
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Register {
-    last: i64,
-    change: i64,
+/// Cells that always hold 0 and 1, and a pair that is written to but never read.
+const ZERO: u32 = 0;
+const ONE: u32 = 1;
+const NOWHERE: u32 = 2;
+const FIRST_REGISTER: u32 = 4;
+
+/// The pair of cells that hold a register's last value and its last change.
+fn cells_of(register: u32) -> u32 {
+    FIRST_REGISTER.saturating_add(register.saturating_mul(2))
 }
 
-impl Register {
-    #[inline(always)]
-    fn after(self, value: i64) -> Self {
-        Self { last: value, change: value.wrapping_sub(self.last) }
-    }
-}
-
-/// Where in the chunk a slot is.
+/// How one slot of one site is predicted: mostly as the sum of two cells, which needs no branch.
 #[derive(Clone, Copy)]
-struct Place {
-    row: usize,
-    /// Its position among all slots, among the slots of all sites, and among the predictors.
-    slot: usize,
-    site_slot: usize,
-    predictor: usize,
+struct Rule {
+    predictor: Predictor,
+    cells: [u32; 2],
+    /// What `cells` become once the site has been seen.
+    later_cells: [u32; 2],
+    /// A further pair of cells for the value and its change.
+    memory: u32,
 }
 
 /// The values that one register has held, so that an address can be named by how long ago it was seen.
@@ -93,11 +95,13 @@ impl History {
 pub struct SlotModel<'a> {
     sites: &'a [SlottedSite],
     rows: &'a SlotRows<'a>,
+    /// Where each site's slots start among the slots of all sites.
     first_site_slots: Vec<u32>,
-    registers: Vec<Register>,
+    registers: u32,
+    /// Pairs for each register, then for each predictor, then for each slot of each site.
+    cells: Vec<i64>,
+    first_site_cell: u32,
     histories: Vec<History>,
-    by_site: Vec<Option<Register>>,
-    by_column: Vec<i64>,
 }
 
 impl<'a> SlotModel<'a> {
@@ -109,93 +113,117 @@ impl<'a> SlotModel<'a> {
     ) -> Self {
         let mut site_slots = 0;
         let first_site_slots = sites.iter().map(|site| (site_slots, site_slots += site.slots).0).collect();
-        Self {
-            sites,
-            rows,
-            first_site_slots,
-            registers: vec![Register::default(); registers],
-            histories: vec![History::default(); registers],
-            by_site: vec![None; site_slots as usize],
-            by_column: vec![0; predictors],
+        let first_site_cell = cells_of((registers + predictors) as u32);
+        let mut cells = vec![0; (first_site_cell + 2 * site_slots) as usize];
+        cells[ONE as usize] = 1;
+        let histories = vec![History::default(); registers];
+        Self { sites, rows, first_site_slots, registers: registers as u32, cells, first_site_cell, histories }
+    }
+
+    /// The cells that remember a predictor's slot across its sites, and those for it at one site.
+    fn memories(&self, site: usize, position: u32) -> [u32; 2] {
+        let column = cells_of(self.registers + self.sites[site].first_predictor + position);
+        [column, self.first_site_cell + 2 * (self.first_site_slots[site] + position)]
+    }
+
+    fn rule(&self, predictor: Predictor, site: usize, position: u32) -> Rule {
+        let (own, [column, at_site]) = (cells_of(predictor.register), self.memories(site, position));
+        let other = if predictor.operand < self.registers { cells_of(predictor.operand) } else { own };
+        let always = |cells| (cells, cells, NOWHERE);
+        let (cells, later_cells, memory) = match predictor.base {
+            Base::NEXT => always([own, ONE]),
+            Base::LAST => always([other, ZERO]),
+            Base::CHANGE => always([other + 1, ZERO]),
+            Base::STRIDE => ([own, own + 1], [own, at_site + 1], at_site),
+            Base::SITE => ([own, ZERO], [at_site, ZERO], at_site),
+            Base::COLUMN => ([column, ZERO], [column, ZERO], column),
+            Base::PARENT | Base::RECALL => always([own, ZERO]),
+            _ => always([ZERO, ZERO]),
+        };
+        Rule { predictor, cells, later_cells, memory }
+    }
+
+    #[inline(always)]
+    fn sum(&self, [a, b]: [u32; 2]) -> i64 {
+        self.cells[a as usize].wrapping_add(self.cells[b as usize])
+    }
+
+    #[inline(always)]
+    fn remember<const N: usize>(&mut self, register: u32, memories: [u32; N], value: i64) {
+        let own = (FIRST_REGISTER + 2 * register) as usize;
+        let pair = [value, value.wrapping_sub(self.cells[own])];
+        self.cells[own..own + 2].copy_from_slice(&pair);
+        for memory in memories {
+            self.cells[memory as usize..][..2].copy_from_slice(&pair);
         }
     }
 
+    /// Codes the slot after the row's `earlier` ones, by a base that may need more than cells.
     #[inline(always)]
-    fn places(&self, row: usize, first_slot: usize) -> impl Iterator<Item = Place> + use<> {
-        let index = self.rows.sites[row] as usize;
-        let (site, first_site_slot) = (self.sites[index], self.first_site_slots[index] as usize);
-        (0..site.slots as usize).map(move |position| Place {
-            row,
-            slot: first_slot + position,
-            site_slot: first_site_slot + position,
-            predictor: site.first_predictor as usize + position,
-        })
-    }
-
-    #[inline(always)]
-    fn predict(&self, predictor: Predictor, place: Place, slots: &impl Column) -> i64 {
-        let own = self.registers[predictor.register as usize];
-        let operand = predictor.operand as usize;
+    fn code_special<R: Residuals>(
+        &mut self,
+        predictor: Predictor,
+        row: usize,
+        earlier: Range<usize>,
+        slots: &impl Column,
+        predicted: i64,
+        stream: &mut R,
+    ) -> i64 {
+        let actual = if R::ENCODING { slots.get(earlier.end) } else { 0 };
+        let operand =
+            |mut among: Range<usize>| among.nth(predictor.operand as usize).map(|slot| slots.get(slot));
         match predictor.base {
-            Base::NEXT => own.last.wrapping_add(1),
-            Base::LAST => self.registers.get(operand).map_or(0, |register| register.last),
-            Base::CHANGE => self.registers.get(operand).map_or(0, |register| register.change),
-            Base::STRIDE => own.last.wrapping_add(self.by_site[place.site_slot].unwrap_or(own).change),
-            Base::SITE => self.by_site[place.site_slot].unwrap_or(own).last,
-            Base::COLUMN => self.by_column[place.predictor],
-            Base::PARENT => match self.rows.parents[place.row] as usize {
-                parent if parent < place.row => {
-                    self.rows.slots(parent).nth(operand).map_or(own.last, |slot| slots.get(slot))
-                }
-                _ => own.last,
-            },
-            _ => 0,
-        }
-    }
-
-    #[inline(always)]
-    fn remember(&mut self, register: u32, place: Place, value: i64, everywhere: bool) {
-        let register = &mut self.registers[register as usize];
-        *register = register.after(value);
-        if everywhere {
-            self.by_site[place.site_slot] = Some(*register);
-            self.by_column[place.predictor] = value;
+            Base::PARENT => {
+                let parent = Some(self.rows.parents[row] as usize).filter(|&parent| parent < row);
+                stream.code(
+                    actual,
+                    parent.and_then(|parent| operand(self.rows.slots(parent))).unwrap_or(predicted),
+                )
+            }
+            Base::RECALL => self.recall(predictor.register as usize, actual, predicted, stream),
+            Base::RATE => code_rate(operand(earlier).unwrap_or(0), self.rows.durations[row], actual, stream),
+            _ => stream.code(actual, predicted),
         }
     }
 
     /// Codes every slot, through one stream for each register.
     pub fn run<R: Residuals>(mut self, predictors: &[Predictor], mut slots: impl Column, streams: &mut [R]) {
-        let mut first_slot = 0;
-        for row in 0..self.rows.sites.len() {
-            for place in self.places(row, first_slot) {
-                let predictor = predictors[place.predictor];
-                let stream = &mut streams[predictor.register as usize];
-                let actual = if R::ENCODING { slots.get(place.slot) } else { 0 };
-                let value = match predictor.base {
-                    Base::RECALL => self.recall(predictor.register as usize, actual, stream),
-                    Base::RATE => {
-                        let amount = (first_slot..place.slot)
-                            .nth(predictor.operand as usize)
-                            .map_or(0, |slot| slots.get(slot));
-                        code_rate(amount, self.rows.durations[row], actual, stream)
-                    }
-                    _ => stream.code(actual, self.predict(predictor, place, &slots)),
+        let positions = self
+            .sites
+            .iter()
+            .enumerate()
+            .flat_map(|(index, site)| (0..site.slots).map(move |position| (index, site, position)));
+        let mut rules: Vec<_> = positions
+            .map(|(index, site, position)| {
+                self.rule(predictors[(site.first_predictor + position) as usize], index, position)
+            })
+            .collect();
+        let mut slot = 0;
+        for (row, &site) in self.rows.sites.iter().enumerate() {
+            let first_slot = slot;
+            let first_rule = self.first_site_slots[site as usize] as usize;
+            for rule in &mut rules[first_rule..first_rule + self.sites[site as usize].slots as usize] {
+                let predicted = self.sum(std::mem::replace(&mut rule.cells, rule.later_cells));
+                let stream = &mut streams[rule.predictor.register as usize];
+                let value = if rule.predictor.base < Base::PARENT {
+                    stream.code(if R::ENCODING { slots.get(slot) } else { 0 }, predicted)
+                } else {
+                    self.code_special(rule.predictor, row, first_slot..slot, &slots, predicted, stream)
                 };
-                slots.set(place.slot, value);
-                let everywhere = matches!(predictor.base, Base::STRIDE | Base::SITE | Base::COLUMN);
-                self.remember(predictor.register, place, value, everywhere);
+                slots.set(slot, value);
+                self.remember(rule.predictor.register, [rule.memory], value);
+                slot += 1;
             }
-            first_slot = self.rows.slot_ends[row] as usize;
         }
     }
 
-    fn recall<R: Residuals>(&mut self, register: usize, actual: i64, stream: &mut R) -> i64 {
+    fn recall<R: Residuals>(&mut self, register: usize, actual: i64, last: i64, stream: &mut R) -> i64 {
         let history = &mut self.histories[register];
         let distance = if R::ENCODING { history.distance(actual) } else { 0 };
         let distance = stream.code(distance as i64, -1) as usize;
         let value = match history.values.get(history.values.len().wrapping_sub(distance)) {
             Some(&value) => value,
-            None => stream.code(actual, self.registers[register].last),
+            None => stream.code(actual, last),
         };
         history.values.push(value);
         value
@@ -210,32 +238,43 @@ impl<'a> SlotModel<'a> {
         sample: impl Iterator<Item = Range<usize>>,
     ) {
         let mut trials: Vec<Trial> = predictors.iter().map(|_| Trial::default()).collect();
-        for window in sample {
-            for row in window.clone() {
-                let first_slot = self.rows.slots(row).start;
-                for place in self.places(row, first_slot) {
-                    let (register, value) = (predictors[place.predictor].register, slots[place.slot]);
-                    let trial = &mut trials[place.predictor];
-                    let history = &mut self.histories[register as usize];
-                    let recalled =
-                        trial.is_costly && (history.distance(value), history.values.push(value)).0 > 0;
-                    trial.seen += 1;
-                    // The registers are stale for the first rows of a window.
-                    if row >= window.start + 4
-                        && (trial.tried < 12 || trial.seen.is_multiple_of(trial.tried / 2))
-                    {
-                        if trial.tried == 0 {
-                            trial.candidates = self.candidates(predictors, place, types[place.predictor]);
-                        }
-                        trial.tried += 1;
-                        trial.recalled += u32::from(recalled);
-                        for (candidate, bits) in &mut trial.candidates {
-                            *bits += self.bits(*candidate, place, first_slot, slots);
-                        }
-                        trial.is_costly = trial.best().is_some_and(|(_, bits)| bits > 10 * trial.tried);
+        let mut is_seen = vec![false; self.sites.len()];
+        for (row, window_start) in
+            sample.flat_map(|window| window.clone().zip(std::iter::repeat(window.start)))
+        {
+            let (site, row_slots) = (self.rows.sites[row] as usize, self.rows.slots(row));
+            let was_seen = std::mem::replace(&mut is_seen[site], true);
+            for (slot, position) in row_slots.clone().zip(0..) {
+                let index = (self.sites[site].first_predictor + position) as usize;
+                let (register, trial) = (predictors[index].register, &mut trials[index]);
+                let history = &mut self.histories[register as usize];
+                let recalled = trial.is_costly
+                    && (history.distance(slots[slot]), history.values.push(slots[slot])).0 > 0;
+                trial.wait = trial.wait.saturating_sub(1);
+                // The registers are stale for the first rows of a window.
+                if trial.wait == 0 && row >= window_start + 4 {
+                    if trial.tried == 0 {
+                        trial.candidates = self.candidates(predictors, row, position as usize, types[index]);
                     }
-                    self.remember(register, place, value, true);
+                    trial.tried += 1;
+                    trial.wait = trial.tried.saturating_sub(6).pow(2) / 4;
+                    trial.recalled += u32::from(recalled);
+                    for (candidate, bits) in &mut trial.candidates {
+                        let (rule, mut meter) = (self.rule(*candidate, site, position), BitMeter(0));
+                        let predicted = self.sum(if was_seen { rule.later_cells } else { rule.cells });
+                        self.code_special(
+                            *candidate,
+                            row,
+                            row_slots.start..slot,
+                            &slots,
+                            predicted,
+                            &mut meter,
+                        );
+                        *bits += meter.0;
+                    }
+                    trial.is_costly = trial.best().is_some_and(|(_, bits)| bits > 10 * trial.tried);
                 }
+                self.remember(register, self.memories(site, position), slots[slot]);
             }
         }
         for (predictor, trial) in predictors.iter_mut().zip(trials) {
@@ -249,42 +288,29 @@ impl<'a> SlotModel<'a> {
     fn candidates(
         &self,
         predictors: &[Predictor],
-        place: Place,
+        row: usize,
+        position: usize,
         slot_type: SlotType,
     ) -> Vec<(Predictor, u32)> {
         const NEIGHBOURS: usize = 8;
-        let own = predictors[place.predictor];
-        let registers = |row: usize, count: usize| {
+        let predictors_of = |row: usize| {
             let site = self.sites[self.rows.sites[row] as usize];
-            let before = &predictors[site.first_predictor as usize..][..count.min(site.slots as usize)];
-            before.iter().rev().take(NEIGHBOURS).map(|predictor| predictor.register)
+            &predictors[site.first_predictor as usize..][..site.slots as usize]
         };
-        let position = place.slot - self.rows.slots(place.row).start;
-        let earlier = registers(place.row, position);
-        let neighbours = earlier.clone().chain(registers(place.row - 1, usize::MAX));
+        let own = predictors_of(row)[position];
+        let [earlier, previous] = [&predictors_of(row)[..position], predictors_of(row - 1)]
+            .map(|before| before.iter().rev().take(NEIGHBOURS).map(|predictor| predictor.register));
         let amounts =
             if slot_type == SlotType::Decimal { position.saturating_sub(2)..position } else { 0..0 };
         [(Base::NEXT, 0), (Base::LAST, own.register), (Base::ZERO, 0)]
             .into_iter()
-            .chain(neighbours.map(|register| (Base::LAST, register)))
+            .chain(earlier.clone().chain(previous).map(|register| (Base::LAST, register)))
             .chain(earlier.map(|register| (Base::CHANGE, register)))
-            .chain([position, position + 1].map(|slot| (Base::PARENT, slot as u32)))
             .chain([(Base::COLUMN, 0), (Base::SITE, 0), (Base::STRIDE, 0)])
+            .chain([position, position + 1].map(|slot| (Base::PARENT, slot as u32)))
             .chain(amounts.map(|slot| (Base::RATE, slot as u32)))
             .map(|(base, operand)| (Predictor { base, operand, ..own }, 0))
             .collect()
-    }
-
-    fn bits(&self, candidate: Predictor, place: Place, first_slot: usize, slots: &[i64]) -> u32 {
-        let mut meter = BitMeter(0);
-        match candidate.base {
-            Base::RATE => {
-                let amount = slots[first_slot + candidate.operand as usize];
-                code_rate(amount, self.rows.durations[place.row], slots[place.slot], &mut meter)
-            }
-            _ => meter.code(slots[place.slot], self.predict(candidate, place, &slots)),
-        };
-        meter.0
     }
 }
 
@@ -305,7 +331,8 @@ fn code_rate<R: Residuals>(amount: i64, duration: i64, actual: i64, stream: &mut
 #[derive(Default)]
 struct Trial {
     candidates: Vec<(Predictor, u32)>,
-    seen: u32,
+    /// Slots to pass over before the next try. It grows, so that tries reach across the sample.
+    wait: u32,
     tried: u32,
     recalled: u32,
     is_costly: bool,

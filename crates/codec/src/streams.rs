@@ -5,7 +5,6 @@
 //! ```
 //! Numbers are varints, and each zstd frame follows its length.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 
 use rayon::prelude::*;
@@ -28,7 +27,7 @@ pub enum Texture {
 }
 
 /// A stream to be compressed.
-pub type Stream<'a> = (Cow<'a, [u8]>, Texture);
+pub type Stream<'a> = (&'a [u8], Texture);
 
 thread_local! {
     // A zstd context is megabytes of tables, too costly to make for each stream.
@@ -66,7 +65,7 @@ pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
         if bytes.len() < SHORT_STREAM_BYTES {
             short.extend_from_slice(bytes)
         } else {
-            long.push((&**bytes, *texture))
+            long.push((*bytes, *texture))
         }
     }
     long.insert(0, (&short, Texture::Repeating(3)));

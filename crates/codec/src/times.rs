@@ -7,7 +7,7 @@
 
 use crate::channel::{Column, Residuals};
 use crate::fb;
-use crate::noise::{CLASSES, Noise};
+use crate::noise::Noise;
 
 /// Fraction bits of [`fb::Lane::tick`].
 pub const TICK_BITS: u32 = 24;
@@ -32,37 +32,37 @@ pub struct TimedSite {
 struct Estimate {
     level: i32,
     spread: u32,
-    samples: u32,
+    /// The stream for the next residual. It is kept so that decoding need not wait for it.
+    class: u8,
+    samples: u8,
+}
+
+/// Twice the binary logarithm of `value`, rounded down at 1 and 1.5 times each power of two.
+#[inline(always)]
+fn half_octaves(value: u32) -> u8 {
+    ((f64::from(value).to_bits() >> 51) - 2 * 1023) as u8
 }
 
 impl Estimate {
     #[inline(always)]
     fn code(&mut self, noise: &mut impl Noise, actual: i64) -> i64 {
+        const RATES: [u8; 8] = [0, 1, 1, 2, 2, 2, 2, 3];
         let predicted = i64::from(self.level + 8) >> 4;
-        let spread = self.spread + 4;
-        let half_octaves = 2 * spread.ilog2() + (spread >> (spread.ilog2() - 1) & 1) - 4;
-        let class = match self.samples {
-            0 | 1 => 40 + (self.level.unsigned_abs() | 16).ilog2().min(22) / 2 - 2 + 12 * self.samples,
-            _ => half_octaves.min(39),
-        };
-        let ticks =
-            predicted.wrapping_add(noise.code(class as usize % CLASSES, actual.wrapping_sub(predicted)));
-        let error = (ticks.clamp(-(1 << 24), 1 << 24) as i32 * 16) - self.level;
+        let ticks = predicted.wrapping_add(noise.code(self.class.into(), actual.wrapping_sub(predicted)));
+        let sample = ticks.clamp(-(1 << 23), 1 << 23) as i32 * 16;
         if self.samples == 0 {
-            *self = Self {
-                level: self.level + error,
-                spread: (self.level + error).unsigned_abs() / 4,
-                samples: 1,
-            };
+            let spread = sample.unsigned_abs() / 4;
+            *self =
+                Self { level: sample, spread, class: 48 + (half_octaves(spread + 4) - 4) / 4, samples: 1 };
             return ticks;
         }
         // Outliers (a page fault, a preemption) say little about the next step.
-        let rate = (self.samples + 1).ilog2().min(3);
-        let reach = spread as i32;
-        self.level += error.clamp(-2 * reach, reach) >> rate;
-        self.spread =
-            self.spread - (self.spread >> rate) + (error.unsigned_abs().min(3 * spread).min(1 << 28) >> rate);
-        self.samples = (self.samples + 1).min(16);
+        let (error, reach, rate) =
+            (sample - self.level, self.spread + 4, RATES[usize::from(self.samples & 7)]);
+        self.level += error.clamp(-2 * reach as i32, 2 * reach as i32) >> rate;
+        self.spread = self.spread - (self.spread >> rate) + (error.unsigned_abs().min(3 * reach) >> rate);
+        self.class = (half_octaves(self.spread + 4) - 3).min(47);
+        self.samples = (self.samples + 1).min(7);
         ticks
     }
 }
@@ -70,7 +70,6 @@ impl Estimate {
 #[derive(Clone, Copy)]
 struct OpenSpan {
     row: u32,
-    site: u32,
     name: u32,
     start: i64,
     /// Known only when encoding.
@@ -79,7 +78,8 @@ struct OpenSpan {
 
 struct Clock {
     tick: i64,
-    ticks_per_ns: f64,
+    /// With 62 fraction bits.
+    ticks_per_ns: i64,
     /// How far past a whole nanosecond the last tick is thought to have been.
     phase: i64,
 }
@@ -110,9 +110,8 @@ pub struct TimeCoder<N, R> {
     pub jitter: R,
     /// The times of events outside lanes.
     pub echoes: R,
-    by_marks: Vec<Estimate>,
-    by_site: Vec<Estimate>,
-    usual_closes: Vec<u8>,
+    by_marks: Box<[Estimate; 1 << CONTEXT_BITS]>,
+    usual_closes: Box<[u8; 1 << CONTEXT_BITS]>,
 }
 
 #[inline(always)]
@@ -123,9 +122,11 @@ fn context(from_mark: u32, to_mark: u32) -> usize {
 
 impl<N: Noise, R: Residuals> TimeCoder<N, R> {
     pub fn new(noise: N, jitter: R, echoes: R) -> Self {
-        let (by_marks, usual_closes) =
-            (vec![Estimate::default(); 1 << CONTEXT_BITS], vec![0; 1 << CONTEXT_BITS]);
-        Self { noise, jitter, echoes, by_marks, by_site: Vec::new(), usual_closes }
+        fn table<T: Clone + Default, const SIZE: usize>() -> Box<[T; SIZE]> {
+            vec![T::default(); SIZE].try_into().ok().expect("the size is right")
+        }
+        let (by_marks, usual_closes) = (table(), table());
+        Self { noise, jitter, echoes, by_marks, usual_closes }
     }
 
     pub fn run<C: Column>(
@@ -135,7 +136,6 @@ impl<N: Noise, R: Residuals> TimeCoder<N, R> {
         origin: i64,
         columns: &mut TimeColumns<C>,
     ) {
-        self.by_site = vec![Estimate::default(); sites.len()];
         let mut lanes: Vec<Lane> = lanes.iter().map(|lane| Lane::new(lane, origin)).collect();
         self.walk::<false, C>(sites, &mut lanes, columns);
         if lanes.iter().any(|lane| lane.reversed) {
@@ -182,7 +182,7 @@ impl<N: Noise, R: Residuals> TimeCoder<N, R> {
             columns.parents[row] = lane.open.last().map_or(NO_ROW, |parent| parent.row);
             columns.starts.set(row, if REVERSED { start.wrapping_neg() } else { start });
             if site.has_duration {
-                lane.open.push(OpenSpan { row: row as u32, site: index, name: site.name, start, end });
+                lane.open.push(OpenSpan { row: row as u32, name: site.name, start, end });
             }
         }
         for lane in lanes {
@@ -226,7 +226,11 @@ impl Lane {
     fn new(lane: &fb::Lane, origin: i64) -> Self {
         let tick = lane.tick() as i64;
         Self {
-            clock: Clock { tick, ticks_per_ns: f64::from(1 << TICK_BITS) / tick as f64, phase: 0 },
+            clock: Clock {
+                tick,
+                ticks_per_ns: ((1i128 << (62 + TICK_BITS)) / i128::from(tick.max(1))) as i64,
+                phase: 0,
+            },
             reversed: lane.reversed(),
             cursor: if lane.reversed() { origin.wrapping_neg() } else { origin },
             last_mark: 0,
@@ -261,9 +265,9 @@ impl Lane {
         const FRACTION: i64 = (1 << TICK_BITS) - 1;
         let clock = &mut self.clock;
         let step = time.wrapping_sub(self.cursor);
-        // Any count of ticks decodes correctly, so this float affects only the size.
+        // Any count of ticks decodes correctly, so this rounding affects only the size.
         let ticks = if R::ENCODING {
-            (step as f64 * clock.ticks_per_ns + 0.5f64.copysign(step as f64)) as i64
+            ((i128::from(step) * i128::from(clock.ticks_per_ns) + (1 << 61)) >> 62) as i64
         } else {
             0
         };
@@ -271,11 +275,10 @@ impl Lane {
         let exact = i128::from(ticks) * i128::from(clock.tick) + i128::from(clock.phase);
         let predicted = (exact >> TICK_BITS) as i64;
         let step = jitter.code(step, predicted);
-        clock.phase = match step.cmp(&predicted) {
-            std::cmp::Ordering::Equal => exact as i64 & FRACTION,
-            std::cmp::Ordering::Greater => 0,
-            std::cmp::Ordering::Less => FRACTION,
-        };
+        clock.phase = exact as i64 & FRACTION;
+        if step != predicted {
+            clock.phase = if step > predicted { 0 } else { FRACTION };
+        }
         self.cursor = self.cursor.wrapping_add(step);
         self.cursor
     }

@@ -206,79 +206,99 @@ pub fn read_scaled(text: &str, shift: i32) -> Option<i64> {
     Some(if is_negative { -magnitude } else { magnitude })
 }
 
+/// The four digits of each number below 10,000, first digit in the lowest byte.
+static FOUR_DIGITS: [u32; 10_000] = {
+    let mut table = [0; 10_000];
+    let mut value = 0;
+    while value < 10_000 {
+        table[value as usize] =
+            (value / 1000) | (value / 100 % 10) << 8 | (value / 10 % 10) << 16 | (value % 10) << 24;
+        value += 1;
+    }
+    table
+};
+
 /// The eight digits of `value`, as numbers from 0 to 9, first digit in the lowest byte.
 #[inline(always)]
-fn spread(value: u64) -> u64 {
-    let fours = (value / 10_000) | ((value % 10_000) << 32);
-    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    tens | (twos - tens * 10) << 8
+fn spread(value: u32) -> u64 {
+    u64::from(FOUR_DIGITS[(value / 10_000) as usize])
+        | u64::from(FOUR_DIGITS[(value % 10_000) as usize]) << 32
 }
 
-/// Appends the first `count` bytes of `word`. A copy of fixed size is much faster than an exact one.
+/// Room for any number. Printers store whole words into it and tell how many bytes count, which is
+/// much faster than storing exactly those.
+pub type Room = [u8; 64];
+
 #[inline(always)]
-fn push_word(out: &mut Vec<u8>, word: u64, count: usize) {
-    let length = out.len();
-    out.extend_from_slice(&word.to_le_bytes());
-    out.truncate(length + count);
+fn put_word(room: &mut Room, at: usize, word: u64) {
+    room[at % 32..][..8].copy_from_slice(&word.to_le_bytes());
 }
 
 #[inline(always)]
-fn print_short(out: &mut Vec<u8>, value: u64) {
+fn put_short(room: &mut Room, at: usize, value: u32) -> usize {
     let digits = spread(value);
     let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-    push_word(out, (digits | ZEROS) >> (8 * zeros), 8 - zeros as usize);
+    put_word(room, at, (digits | ZEROS) >> (8 * zeros));
+    at + 8 - zeros as usize
 }
 
-/// Prints an unsigned number.
 #[inline(always)]
-pub fn print_uint(out: &mut Vec<u8>, value: u64) {
+fn put_uint(room: &mut Room, mut at: usize, value: u64) -> usize {
     const EIGHT: u64 = POWERS[8];
     if value < EIGHT {
-        return print_short(out, value);
+        return put_short(room, at, value as u32);
     }
     let high = value / EIGHT;
     if high < EIGHT {
-        print_short(out, high);
+        at = put_short(room, at, high as u32);
     } else {
-        print_short(out, high / EIGHT);
-        push_word(out, spread(high % EIGHT) | ZEROS, 8);
+        at = put_short(room, at, (high / EIGHT) as u32) + 8;
+        put_word(room, at - 8, spread((high % EIGHT) as u32) | ZEROS);
     }
-    push_word(out, spread(value % EIGHT) | ZEROS, 8);
+    put_word(room, at, spread((value % EIGHT) as u32) | ZEROS);
+    at + 8
+}
+
+/// Prints a signed number, and tells its length.
+#[inline(always)]
+pub fn put_int(room: &mut Room, value: i64) -> usize {
+    room[0] = b'-';
+    put_uint(room, usize::from(value < 0), value.unsigned_abs())
+}
+
+/// Prints nanoseconds as microseconds, with as few decimals as will do but at least `decimals`, and tells their length.
+#[inline(always)]
+pub fn put_microseconds(room: &mut Room, ns: i64, decimals: u8) -> usize {
+    room[0] = b'-';
+    let (whole, fraction) = (ns.unsigned_abs() / 1000, ns.unsigned_abs() % 1000);
+    let point = put_uint(room, usize::from(ns < 0), whole);
+    let digits = FOUR_DIGITS[fraction as usize];
+    put_word(room, point, u64::from(digits | u32::from_le_bytes(*b".000")));
+    let needed = usize::from(digits > 0xff) + usize::from(digits > 0xffff) + usize::from(digits > 0xff_ffff);
+    let decimals = needed.max(usize::from(decimals & 3));
+    point + decimals + usize::from(decimals > 0)
+}
+
+/// Appends what `put` prints.
+#[inline]
+pub fn print_with(out: &mut Vec<u8>, put: impl FnOnce(&mut Room) -> usize) {
+    let mut room = [0; _];
+    let length = put(&mut room);
+    out.extend_from_slice(&room[..length]);
 }
 
 /// Prints a signed number.
-#[inline(always)]
+#[inline]
 pub fn print_int(out: &mut Vec<u8>, value: i64) {
-    if value < 0 {
-        out.push(b'-');
-    }
-    print_uint(out, value.unsigned_abs());
+    print_with(out, |room| put_int(room, value));
 }
 
-/// Prints nanoseconds as microseconds, with as few decimals as will do but at least `decimals`.
-#[inline(always)]
-pub fn print_microseconds(out: &mut Vec<u8>, ns: i64, decimals: u8) {
-    if ns < 0 {
-        out.push(b'-');
-    }
-    let (whole, fraction) = (ns.unsigned_abs() / 1000, ns.unsigned_abs() % 1000);
-    print_uint(out, whole);
-    if fraction != 0 || decimals != 0 {
-        let digits = (fraction / 100) | ((fraction / 10 % 10) << 8) | ((fraction % 10) << 16);
-        let needed = 8 - digits.leading_zeros() as usize / 8;
-        push_word(out, (digits | ZEROS) << 8 | u64::from(b'.'), 1 + needed.max(usize::from(decimals & 3)));
-    }
+fn print_uint(out: &mut Vec<u8>, value: u64) {
+    print_with(out, |room| put_uint(room, 0, value));
 }
 
 /// Prints the value of a slot as JSON.
-#[inline(always)]
 pub fn print_slot(out: &mut Vec<u8>, slot_type: SlotType, bits: i64) {
-    if slot_type == SlotType::Int { print_int(out, bits) } else { print_rare_slot(out, slot_type, bits) }
-}
-
-fn print_rare_slot(out: &mut Vec<u8>, slot_type: SlotType, bits: i64) {
     match slot_type {
         SlotType::Int => print_int(out, bits),
         SlotType::Uint => print_uint(out, bits as u64),

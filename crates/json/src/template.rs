@@ -3,10 +3,10 @@
 use tracereel_model::{SlotType, Value};
 
 use crate::Style;
-use crate::number::print_slot;
+use crate::number::{Room, print_slot, put_int};
 use crate::print::print_with_holes;
 
-/// Text is copied in blocks of this size, which needs no call and few branches.
+/// Short text is copied as a block of this size, which needs no call.
 const BLOCK: usize = 32;
 
 /// Something that the caller prints for each event.
@@ -74,30 +74,98 @@ impl Templates {
         self.ends.push(self.steps.len() as u32);
     }
 
-    /// Prints template `index` for an event with these `slots`.
+    /// Prints template `index` for an event with these `slots`. `fill` prints the holes.
     #[inline(always)]
     pub fn render(
         &self,
         index: usize,
         slots: &[i64],
-        out: &mut Vec<u8>,
-        mut fill: impl FnMut(Hole, &mut Vec<u8>),
+        out: &mut Text,
+        mut fill: impl FnMut(Hole, &mut Pen<'_>),
     ) {
         let first = index.checked_sub(1).map_or(0, |before| self.ends[before] as usize);
+        let mut pen = Pen { at: out.length, bytes: &mut out.bytes };
         for step in &self.steps[first..self.ends[index] as usize] {
-            let (text, length) = (&self.text[step.text_start as usize..], step.text_length as usize);
-            let end = out.len() + length;
-            match (text.first_chunk::<BLOCK>(), text.first_chunk::<{ 4 * BLOCK }>()) {
-                (Some(block), _) if length <= BLOCK => out.extend_from_slice(block),
-                (_, Some(blocks)) if length <= 4 * BLOCK => out.extend_from_slice(blocks),
-                _ => out.extend_from_slice(&text[..length]),
+            let (start, length) = (step.text_start as usize, step.text_length as usize);
+            match (self.text.get(start..start + BLOCK), pen.bytes.get_mut(pen.at..pen.at + BLOCK)) {
+                (Some(block), Some(room)) if length <= BLOCK => {
+                    room.copy_from_slice(block);
+                    pen.at += length;
+                }
+                _ => pen.bytes(&self.text[start..start + length]),
             }
-            out.truncate(end);
             match step.then {
-                Then::Slot(slot, slot_type) => print_slot(out, slot_type, slots[slot as usize]),
-                Then::Hole(hole) => fill(hole, out),
+                Then::Slot(slot, SlotType::Int) => pen.put(|room| put_int(room, slots[slot as usize])),
+                Then::Slot(slot, slot_type) => {
+                    out.scratch.clear();
+                    print_slot(&mut out.scratch, slot_type, slots[slot as usize]);
+                    pen.bytes(&out.scratch);
+                }
+                Then::Hole(hole) => fill(hole, &mut pen),
                 Then::End => {}
             }
         }
+        out.length = pen.at;
+    }
+}
+
+/// Rendered text. Its buffer stays longer than the text, so that blocks can be stored past the end.
+#[derive(Default)]
+pub struct Text {
+    bytes: Vec<u8>,
+    length: usize,
+    scratch: Vec<u8>,
+}
+
+impl Text {
+    /// The text.
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+
+    /// Appends bytes.
+    pub fn push(&mut self, bytes: &[u8]) {
+        Pen { at: self.length, bytes: &mut self.bytes }.bytes(bytes);
+        self.length += bytes.len();
+    }
+
+    /// Empties it, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.length = 0;
+    }
+}
+
+/// Fills a hole.
+pub struct Pen<'a> {
+    bytes: &'a mut Vec<u8>,
+    at: usize,
+}
+
+#[cold]
+fn grow(bytes: &mut Vec<u8>, length: usize) {
+    bytes.resize(length + (32 << 10), 0);
+}
+
+impl Pen<'_> {
+    #[inline(always)]
+    fn room(&mut self, length: usize) -> &mut [u8] {
+        if self.bytes.len() < self.at + length {
+            grow(self.bytes, self.at + length);
+        }
+        &mut self.bytes[self.at..self.at + length]
+    }
+
+    /// Appends what one of the [`number`](crate::number) printers puts.
+    #[inline(always)]
+    pub fn put(&mut self, put: impl FnOnce(&mut Room) -> usize) {
+        self.at += put(self.room(size_of::<Room>()).try_into().expect("that is its size"));
+    }
+
+    /// Appends bytes.
+    #[inline(always)]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.room(bytes.len()).copy_from_slice(bytes);
+        self.at += bytes.len();
     }
 }

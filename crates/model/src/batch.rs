@@ -51,6 +51,15 @@ impl Rows {
         &self.slots[self.first_slot(row)..self.slot_ends[row] as usize]
     }
 
+    /// Makes room for more events and slots.
+    pub fn reserve(&mut self, events: usize, slots: usize) {
+        self.sites.reserve(events);
+        self.starts.reserve(events);
+        self.durations.reserve(events);
+        self.slot_ends.reserve(events);
+        self.slots.reserve(slots);
+    }
+
     /// Removes every event, and keeps the memory.
     pub fn clear(&mut self) {
         self.sites.clear();

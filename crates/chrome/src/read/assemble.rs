@@ -12,6 +12,8 @@ use super::shape::Shape;
 use super::sites::UNKNOWN;
 use crate::spelling::{Spelling, ValueSpelling, interlude, part};
 
+const LONG_TRACE_EVENTS: usize = 32_000;
+
 /// What one parser's sites and shapes are called in the batch under way.
 #[derive(Default)]
 pub struct Imports {
@@ -114,6 +116,10 @@ impl Assembler {
             }
         }
         let rows = &mut self.batch.rows;
+        if rows.len() < LONG_TRACE_EVENTS && rows.len() + run.rows.len() >= LONG_TRACE_EVENTS {
+            // Untouched memory costs nothing, while growing by doubling would copy and touch it twice over.
+            rows.reserve(limits::BATCH_EVENTS + LONG_TRACE_EVENTS, limits::BATCH_BYTES / size_of::<i64>());
+        }
         let first_slot = rows.slots.len() as u32;
         rows.sites.extend(run.rows.sites.iter().map(|&site| imports.sites[site as usize]));
         rows.slot_ends.extend(run.rows.slot_ends.iter().map(|&end| first_slot + end));

@@ -9,6 +9,7 @@ mod assemble;
 mod boundary;
 mod document;
 pub mod facts;
+mod guess;
 mod parser;
 mod shape;
 mod sites;

@@ -1,6 +1,6 @@
 //! Parses a run of events. Each is tried three ways, fastest first:
 //!
-//! 1. as the site that followed the same three last time, comparing its text and reading only the digits;
+//! 1. as the site that came next last time round, comparing its text and reading only the digits;
 //! 2. as a known shape, scanning only the values;
 //! 3. through the tokenizer, which learns the shape and makes any repairs.
 //!
@@ -15,11 +15,11 @@ use tracereel_model::{Error, Notes, Result, Rows, Severity, SlotType, limits};
 use super::assemble::Imports;
 use super::boundary::{self, skip_separator};
 use super::document::Dialect;
+use super::guess::Guesser;
 use super::shape::{Class, Found, Key, Policy, Shapes, is_at};
 use super::sites::{SeenSites, UNKNOWN};
 use super::time::TimeReader;
 
-const GUESS_BITS: u32 = 14;
 /// Past this, what has been learned is forgotten.
 const CACHE_BYTES: usize = 48 << 20;
 
@@ -50,8 +50,7 @@ pub struct Parser {
     pub imports: Imports,
     dialect: Dialect,
     draft: Draft,
-    /// By a hash of three sites in a row, the one that followed.
-    guesses: Vec<u32>,
+    guesser: Guesser,
     found: Vec<Found>,
     tokens: Vec<Token>,
 }
@@ -80,7 +79,7 @@ impl Parser {
             imports: Imports::default(),
             dialect,
             draft: Draft { start: time, duration: time, first_slot: 0, first_odd_time: 0 },
-            guesses: Vec::new(),
+            guesser: Guesser::default(),
             found: Vec::new(),
             tokens: Vec::new(),
         }
@@ -95,25 +94,18 @@ impl Parser {
     /// Parses events into [`run`](Self::run) until they end or more text is needed, and tells where that is.
     pub fn parse(&mut self, text: &[u8], opens_array: bool, is_last_text: bool) -> Result<usize> {
         self.begin_run();
-        let (mut at, mut recent) = (0, [UNKNOWN; 3]);
+        let mut at = 0;
         loop {
-            let [a, b, c] = recent.map(u64::from);
-            let context =
-                ((a << 42 ^ b << 21 ^ c).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - GUESS_BITS)) as usize;
-            let guess = self.guesses[context];
+            let guess = self.guesser.guess();
             let is_first = opens_array && at == 0;
             let (site, end) = match self.as_site(guess, text, at).filter(|_| !is_first) {
-                Some(end) => (guess, end),
-                None => match self.after_miss(guess, recent[2], text, at, is_first, is_last_text)? {
+                Some(end) => {
+                    self.guesser.confirm(guess);
+                    (guess, end)
+                }
+                None => match self.after_miss(guess, text, at, is_first, is_last_text)? {
                     Outcome::Event { site, end, is_cacheable } => {
-                        if is_cacheable {
-                            self.guesses[context] = site;
-                            self.sites
-                                .sites
-                                .get_mut(recent[2] as usize)
-                                .into_iter()
-                                .for_each(|last| last.successor = site);
-                        }
+                        self.guesser.correct(if is_cacheable { site } else { UNKNOWN });
                         (site, end)
                     }
                     Outcome::Skipped { end } => {
@@ -131,7 +123,7 @@ impl Parser {
             self.run.duration_forms.push(duration_form);
             (self.draft.first_slot, self.draft.first_odd_time) =
                 (self.run.rows.slots.len(), self.run.odd_times.len());
-            (at, recent) = (end, [recent[1], recent[2], site]);
+            at = end;
         }
     }
 
@@ -139,7 +131,6 @@ impl Parser {
         if self.sites.size_in_bytes() + self.shapes.size_in_bytes() > CACHE_BYTES {
             *self = Self::new(self.dialect);
         }
-        self.guesses.resize(1 << GUESS_BITS, UNKNOWN);
         let time = TimeReader::new(self.dialect.in_nanoseconds);
         self.draft = Draft { start: time, duration: time, first_slot: 0, first_odd_time: 0 };
         let Run { rows, start_forms, duration_forms, odd_times, skipped, notes } = &mut self.run;
@@ -162,14 +153,14 @@ impl Parser {
     fn after_miss(
         &mut self,
         guess: u32,
-        previous: u32,
+
         text: &[u8],
         at: usize,
         is_first: bool,
         is_last_text: bool,
     ) -> Result<Outcome> {
         if !is_first {
-            let successor = self.sites.sites.get(previous as usize).map_or(UNKNOWN, |site| site.successor);
+            let successor = self.guesser.second_guess();
             if let Some(end) = (successor != guess).then(|| self.as_site(successor, text, at)).flatten() {
                 return Ok(Outcome::Event { site: successor, end, is_cacheable: true });
             }

@@ -24,8 +24,6 @@ pub struct SeenSite {
     pub shape: u32,
     pub first_step: u32,
     pub first_constant: u32,
-    /// The site that last followed this one.
-    pub successor: u32,
 }
 
 #[derive(Default)]
@@ -70,7 +68,7 @@ impl SeenSites {
 
     fn add(&mut self, shape: u32, text: &[u8], start: usize, found: &[Found]) {
         let (first_step, first_constant) = (self.steps.len() as u32, self.constants.len() as u32);
-        self.sites.push(SeenSite { shape, first_step, first_constant, successor: UNKNOWN });
+        self.sites.push(SeenSite { shape, first_step, first_constant });
         let base = self.text.len();
         let place = |at: usize| (base + at - start) as u32;
         let mut fixed_start = start;

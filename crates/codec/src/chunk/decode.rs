@@ -1,8 +1,10 @@
-use tracereel_model::bytes::OrMalformed;
+use rayon::prelude::*;
+use tracereel_model::bytes::{Cursor, OrMalformed};
 use tracereel_model::{Batch, Error, Layout, Pool, Property, Result, Rows, Section, Tables, limits};
 
+use super::{TIME_STREAMS, take_front};
 use crate::channel::ResidualReader;
-use crate::noise::{CLASSES, NoiseReader};
+use crate::noise::NoiseReader;
 use crate::records::{self, items};
 use crate::slots::{Predictor, SlotModel, SlotRows};
 use crate::times::{NO_ROW, TimeCoder, TimeColumns};
@@ -24,9 +26,11 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
             .filter(|taken| taken.len() == count)
             .or_malformed("stream list")
     };
-    let [table_bytes, pool, sequence] = take(3)?.try_into().expect("three were taken");
+    let [table_bytes, pool, sequence, lengths] = take(4)?.try_into().expect("four were taken");
     let chunk = records::root::<fb::Chunk>(&table_bytes)?;
-    let (time_streams, residuals) = (take(3 + CLASSES)?, take(chunk.register_count() as usize)?);
+    let registers = chunk.register_count() as usize;
+    let columns = take(TIME_STREAMS + registers)?;
+    let parts = split_segments(&columns, &lengths, chunk.segment_count()).or_malformed("segment list")?;
     let keys: Vec<_> = items(chunk.property_keys()).collect();
     let properties = keys
         .iter()
@@ -36,57 +40,91 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     let original_streams = take(chunk.original_streams() as usize)?;
 
     let stems: Vec<fb::Stem> = items(chunk.stems()).copied().collect();
-    let (tables, stem_of_site) = load_tables(chunk, &stems, pool).or_malformed("site table")?;
+    let site_count = chunk.sites().map_or(0, |sites| sites.count() as usize).min(limits::CHUNK_EVENTS / 2);
+    let (tables, sequence) = rayon::join(
+        || load_tables(chunk, &stems, pool),
+        || sequence::decode(&sequence, events as usize, site_count),
+    );
+    let (tables, stem_of_site) = tables.or_malformed("site table")?;
     let (timed, slotted) = super::coded_sites(&tables, &stems, &stem_of_site);
     let predictors: Vec<Predictor> = items(chunk.predictors()).map(Predictor::from).collect();
     let lanes: Vec<fb::Lane> = items(chunk.lanes()).copied().collect();
-    let is_consistent = predictors.iter().all(|predictor| (predictor.register as usize) < residuals.len())
+    let is_consistent = predictors.iter().all(|predictor| (predictor.register as usize) < registers)
         && slotted.iter().all(|site| site.first_predictor as usize + site.slots as usize <= predictors.len())
         && timed.iter().all(|site| site.lane as usize <= if site.has_start { lanes.len() } else { 0 });
     is_consistent.then_some(()).or_malformed("column plan")?;
 
-    let (sites, mut closes) =
-        sequence::decode(&sequence, events as usize, tables.sites.len()).or_malformed("event sequence")?;
+    let (sites, mut closes) = sequence.or_malformed("event sequence")?;
     let mut slot_count = 0u64;
-    let slot_ends = sites
+    let slot_ends: Vec<u32> = sites
         .iter()
         .map(|&site| (slot_count += u64::from(slotted[site as usize].slots), slot_count as u32).1)
         .collect();
     let site_slots: u64 = slotted.iter().map(|site| u64::from(site.slots)).sum();
-    if 8 * slot_count + 24 * site_slots > limits::CHUNK_BYTES as u64 / 2 {
+    if 8 * slot_count + 48 * site_slots * parts.len() as u64 > limits::CHUNK_BYTES as u64 / 2 {
         return Err(Error::limit("the size of a chunk's varying values in bytes", limits::CHUNK_BYTES / 2));
     }
     let zeros = || vec![0; sites.len()];
-    let mut rows =
-        Rows { starts: zeros(), durations: zeros(), slots: vec![0; slot_count as usize], slot_ends, sites };
+    // Zeroing fresh memory takes long enough to share.
+    let ((mut starts, mut durations), mut slots) =
+        rayon::join(|| (zeros(), zeros()), || vec![0; slot_count as usize]);
 
-    let mut parents = vec![NO_ROW; rows.len()];
-    let (starts, durations) = (&mut *rows.starts, &mut *rows.durations);
-    let mut columns =
-        TimeColumns { sites: &rows.sites, starts, durations, closes: &mut closes, parents: &mut parents };
-    let [jitter, echoes] = [0, 1].map(|index| ResidualReader::new(&time_streams[index]));
-    TimeCoder::new(NoiseReader::new(&time_streams[2..]), jitter, echoes).run(
-        &timed,
-        &lanes,
-        chunk.origin_ns(),
-        &mut columns,
+    let first_slot = |row: usize| row.checked_sub(1).map_or(0, |before| slot_ends[before]);
+    let mut rest = (&mut *starts, &mut *durations, &mut *closes, &mut *slots);
+    let segments = super::segments(sites.len(), parts.len()).into_iter().map(|range| {
+        let slots = take_front(&mut rest.3, (first_slot(range.end) - first_slot(range.start)) as usize);
+        (
+            take_front(&mut rest.0, range.len()),
+            take_front(&mut rest.1, range.len()),
+            take_front(&mut rest.2, range.len()),
+            slots,
+            range,
+        )
+    });
+    segments.collect::<Vec<_>>().into_par_iter().zip(&parts).for_each(
+        |((starts, durations, closes, slots, range), part)| {
+            let (sites, mut parents) = (&sites[range.clone()], vec![NO_ROW; range.len()]);
+            let mut columns =
+                TimeColumns { sites, starts, durations: &mut *durations, closes, parents: &mut parents };
+            let mut times = TimeCoder::new(
+                NoiseReader::new(&part[2..]),
+                ResidualReader::new(part[0]),
+                ResidualReader::new(part[1]),
+            );
+            times.run(&timed, &lanes, chunk.origin_ns(), &mut columns);
+
+            let rows = SlotRows {
+                sites,
+                first_slot: first_slot(range.start),
+                slot_ends: &slot_ends[range],
+                durations,
+                parents: &parents,
+            };
+            let mut readers: Vec<_> =
+                part[TIME_STREAMS..].iter().map(|bytes| ResidualReader::new(bytes)).collect();
+            SlotModel::new(&slotted, &rows, predictors.len(), registers).run(
+                &predictors,
+                slots,
+                &mut readers,
+            );
+        },
     );
 
-    let slot_rows = SlotRows {
-        sites: &rows.sites,
-        slot_ends: &rows.slot_ends,
-        durations: &rows.durations,
-        parents: &parents,
-    };
-    let mut readers: Vec<_> = residuals.iter().map(|bytes| ResidualReader::new(bytes)).collect();
-    SlotModel::new(&slotted, &slot_rows, predictors.len(), readers.len()).run(
-        &predictors,
-        &mut *rows.slots,
-        &mut readers,
-    );
-
+    let rows = Rows { sites, starts, durations, slot_ends, slots };
     let original = chunk.original().map(|name| Section { name: name.to_owned(), streams: original_streams });
     Ok(Batch { tables, rows, facts: records::load_facts(chunk.facts()), properties, original })
+}
+
+/// For each segment, its part of each stream.
+fn split_segments<'a>(streams: &'a [Vec<u8>], lengths: &[u8], count: u32) -> Option<Vec<Vec<&'a [u8]>>> {
+    (1..=64).contains(&count).then_some(())?;
+    let (mut lengths, mut rests) =
+        (Cursor(lengths), streams.iter().map(|bytes| Cursor(bytes)).collect::<Vec<_>>());
+    let mut next_segment =
+        || rests.iter_mut().map(|rest| rest.take(lengths.index()?)).collect::<Option<Vec<_>>>();
+    let mut parts = (1..count).map(|_| next_segment()).collect::<Option<Vec<_>>>()?;
+    parts.push(rests.iter().map(|rest| rest.0).collect());
+    Some(parts)
 }
 
 fn load_tables(chunk: fb::Chunk<'_>, stems: &[fb::Stem], pool: Vec<u8>) -> Option<(Tables, Vec<u32>)> {

@@ -1,5 +1,9 @@
+use std::ops::Range;
+
 use flatbuffers::FlatBufferBuilder;
 use foldhash::HashMap;
+use rayon::prelude::*;
+use tracereel_model::bytes::put_varint;
 use tracereel_model::{Batch, Error, Result, SiteRecord, SlotType, Tables, limits};
 
 use crate::channel::ResidualWriter;
@@ -7,7 +11,7 @@ use crate::noise::NoiseWriter;
 use crate::records::{self, store_strings};
 use crate::sites::SiteVectors;
 use crate::slots::{Predictor, SlotModel, SlotRows};
-use crate::streams::{self, Stream, Texture};
+use crate::streams::{self, Texture};
 use crate::times::{NO_ROW, TimeCoder, TimeColumns};
 use crate::{fb, plan, sequence, sites};
 
@@ -56,50 +60,99 @@ pub fn encode_chunk(batch: &Batch) -> Result<Vec<u8>> {
     let (timed, slotted) = super::coded_sites(tables, &stems, &stem_of_site);
     let origin = rows.starts.iter().copied().find(|&start| start != 0).unwrap_or(0);
 
+    let segments = super::segments(rows.len(), segment_count(rows.len()));
     let (mut closes, mut parents) = (vec![0; rows.len()], vec![NO_ROW; rows.len()]);
-    let code_times = || {
+    let (mut rest_of_closes, mut rest_of_parents) = (&mut *closes, &mut *parents);
+    let columns = segments.iter().map(|range| TimeColumns {
+        sites: &rows.sites[range.clone()],
+        starts: &rows.starts[range.clone()],
+        durations: &rows.durations[range.clone()],
+        closes: super::take_front(&mut rest_of_closes, range.len()),
+        parents: super::take_front(&mut rest_of_parents, range.len()),
+    });
+    let times = columns.collect::<Vec<_>>().into_par_iter().map(|mut columns| {
         let mut coder =
             TimeCoder::new(NoiseWriter::new(), ResidualWriter::default(), ResidualWriter::default());
-        let (starts, durations) = (&*rows.starts, &*rows.durations);
-        let mut columns =
-            TimeColumns { sites: &rows.sites, starts, durations, closes: &mut closes, parents: &mut parents };
         coder.run(&timed, &lanes, origin, &mut columns);
-        coder
-    };
-    let (times, site_vectors) = rayon::join(code_times, || sites::encode(tables, &stem_of_site));
+        [coder.jitter.into_bytes(), coder.echoes.into_bytes()]
+            .into_iter()
+            .chain(coder.noise.into_streams())
+            .collect()
+    });
+    let mut parts: Vec<Vec<Vec<u8>>> = times.collect();
+
     let code_slots = || {
-        let slot_rows = SlotRows {
-            sites: &rows.sites,
-            slot_ends: &rows.slot_ends,
-            durations: &rows.durations,
-            parents: &parents,
+        let slot_rows = |range: &Range<usize>| SlotRows {
+            sites: &rows.sites[range.clone()],
+            first_slot: rows.first_slot(range.start) as u32,
+            slot_ends: &rows.slot_ends[range.clone()],
+            durations: &rows.durations[range.clone()],
+            parents: &parents[range.clone()],
         };
         let SlotPlan { predictors, types, registers, .. } = &mut slot_plan;
-        let model = || SlotModel::new(&slotted, &slot_rows, types.len(), *registers);
-        model().choose(predictors, types, &rows.slots, plan::sample(rows.len()));
-        let mut residuals = vec![ResidualWriter::default(); *registers];
-        model().run(predictors, &*rows.slots, &mut residuals);
-        residuals
+        let all_parents = parents_in_batch(&parents, &segments);
+        let all = SlotRows { parents: &all_parents, ..slot_rows(&(0..rows.len())) };
+        SlotModel::new(&slotted, &all, types.len(), *registers).choose(
+            predictors,
+            types,
+            &rows.slots,
+            plan::sample(rows.len()),
+        );
+        parts.par_iter_mut().zip(&segments).for_each(|(part, range)| {
+            let mut residuals = vec![ResidualWriter::default(); *registers];
+            let slots = &rows.slots[rows.first_slot(range.start)..];
+            SlotModel::new(&slotted, &slot_rows(range), types.len(), *registers).run(
+                predictors,
+                slots,
+                &mut residuals,
+            );
+            part.extend(residuals.into_iter().map(ResidualWriter::into_bytes));
+        });
     };
-    let (residuals, sequence) =
-        rayon::join(code_slots, || sequence::encode(&rows.sites, &closes, tables.sites.len()));
+    let code_sites =
+        || (sequence::encode(&rows.sites, &closes, tables.sites.len()), sites::encode(tables, &stem_of_site));
+    let ((), (sequence, site_vectors)) = rayon::join(code_slots, code_sites);
 
-    let table_bytes = build_tables(batch, &stems, &site_vectors, &lanes, origin, &slot_plan);
-    let repeating = |bytes: std::borrow::Cow<'static, [u8]>| -> Stream<'static> {
-        let texture = Texture::Repeating(level(bytes.len(), rows.len()));
-        (bytes, texture)
-    };
-    let borrowed = |bytes| -> Stream<'_> {
-        (std::borrow::Cow::Borrowed(bytes), Texture::Repeating(level(<[u8]>::len(bytes), rows.len())))
-    };
-    let mut all =
-        vec![repeating(table_bytes.into()), borrowed(tables.pool.as_bytes()), repeating(sequence.into())];
-    all.extend([times.jitter, times.echoes].map(|stream| (stream.into_bytes().into(), Texture::Noise)));
-    all.extend(times.noise.into_streams().map(|bytes| (bytes.into(), Texture::Noise)));
-    all.extend(residuals.into_iter().map(|stream| repeating(stream.into_bytes().into())));
-    all.extend(batch.properties.iter().map(|property| borrowed(property.json.as_bytes())));
-    all.extend(batch.original.iter().flat_map(|section| &section.streams).map(|bytes| borrowed(bytes)));
-    streams::join(&all)
+    let table_bytes = build_tables(batch, &stems, &site_vectors, &lanes, origin, segments.len(), &slot_plan);
+    let (columns, lengths) = concatenate(parts);
+    let (time_streams, residuals) = columns.split_at(super::TIME_STREAMS);
+    let first = [&table_bytes, tables.pool.as_bytes(), &sequence, &lengths];
+    let properties = batch.properties.iter().map(|property| property.json.as_bytes());
+    let original = batch.original.iter().flat_map(|section| &section.streams).map(Vec::as_slice);
+    let repeating = |bytes| (bytes, Texture::Repeating(level(<[u8]>::len(bytes), rows.len())));
+    let all =
+        first.into_iter().map(repeating).chain(time_streams.iter().map(|bytes| (&**bytes, Texture::Noise)));
+    let all = all.chain(residuals.iter().map(Vec::as_slice).chain(properties).chain(original).map(repeating));
+    streams::join(&all.collect::<Vec<_>>())
+}
+
+/// Each segment learns its estimates afresh, so there are only as many as can pay for that.
+fn segment_count(rows: usize) -> usize {
+    match rows {
+        ..12_000 => 1,
+        12_000..300_000 => 2,
+        _ => 4,
+    }
+}
+
+/// Parents as rows of the batch rather than of their segment.
+fn parents_in_batch(parents: &[u32], segments: &[Range<usize>]) -> Vec<u32> {
+    let mut all = Vec::with_capacity(parents.len());
+    for range in segments {
+        all.extend(parents[range.clone()].iter().map(|parent| parent.saturating_add(range.start as u32)));
+    }
+    all
+}
+
+/// Joins the segments' parts of each stream, and lists the lengths of all but the last segment's.
+fn concatenate(parts: Vec<Vec<Vec<u8>>>) -> (Vec<Vec<u8>>, Vec<u8>) {
+    let mut lengths = Vec::new();
+    parts[..parts.len() - 1].iter().flatten().for_each(|part| put_varint(&mut lengths, part.len() as u64));
+    let joined = parts.into_iter().reduce(|mut streams, next| {
+        streams.iter_mut().zip(next).for_each(|(stream, part)| stream.extend(part));
+        streams
+    });
+    (joined.unwrap_or_default(), lengths)
 }
 
 /// The zstd level at which a stream takes a small share of the time spent on the chunk's events.
@@ -117,6 +170,7 @@ fn build_tables(
     vectors: &SiteVectors,
     lanes: &[fb::Lane],
     origin_ns: i64,
+    segments: usize,
     slots: &SlotPlan,
 ) -> Vec<u8> {
     let builder = &mut FlatBufferBuilder::new();
@@ -145,6 +199,7 @@ fn build_tables(
         kernels: Some(builder.create_vector(&vectors.kernel_stats)),
         lanes: Some(builder.create_vector(lanes)),
         origin_ns,
+        segment_count: segments as u32,
         predictors: Some(builder.create_vector_from_iter(predictors)),
         register_count: slots.registers as u32,
         facts: Some(records::store_facts(builder, &batch.facts)),

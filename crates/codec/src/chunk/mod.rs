@@ -1,7 +1,7 @@
 //! A batch as a chunk's payload.
 //!
 //! ```text
-//! streams = tables | value pool | sequence | jitter | echoes | raw bits | tokens of each class
+//! streams = tables | value pool | sequence | lengths of segments | jitter | echoes | raw bits | tokens of each class
 //!           | residuals of each register | text of each property | the original's streams
 //! ```
 
@@ -13,6 +13,7 @@ pub use encode::encode_chunk;
 use tracereel_model::Tables;
 
 use crate::fb;
+use crate::noise::CLASSES;
 use crate::slots::SlottedSite;
 use crate::times::TimedSite;
 
@@ -33,4 +34,17 @@ fn coded_sites(
         (timed, SlottedSite { first_predictor: stem.first_predictor(), slots: layout.slot_count() as u32 })
     });
     sites.unzip()
+}
+
+/// Jitter, echoes, raw bits and the tokens of each class.
+const TIME_STREAMS: usize = 3 + CLASSES;
+
+/// The rows of each segment. Segments share tables and streams but no state, so threads can share a chunk.
+fn segments(rows: usize, count: usize) -> Vec<std::ops::Range<usize>> {
+    (0..count).map(|index| rows * index / count..rows * (index + 1) / count).collect()
+}
+
+/// Splits the first `count` items off `rest`.
+fn take_front<'a, T>(rest: &mut &'a mut [T], count: usize) -> &'a mut [T] {
+    rest.split_off_mut(..count).expect("the segments add up to the whole")
 }

@@ -6050,12 +6050,13 @@ impl<'a> Chunk<'a> {
   pub const VT_SITES: ::flatbuffers::VOffsetT = 12;
   pub const VT_LANES: ::flatbuffers::VOffsetT = 14;
   pub const VT_ORIGIN_NS: ::flatbuffers::VOffsetT = 16;
-  pub const VT_PREDICTORS: ::flatbuffers::VOffsetT = 18;
-  pub const VT_REGISTER_COUNT: ::flatbuffers::VOffsetT = 20;
-  pub const VT_FACTS: ::flatbuffers::VOffsetT = 22;
-  pub const VT_PROPERTY_KEYS: ::flatbuffers::VOffsetT = 24;
-  pub const VT_ORIGINAL: ::flatbuffers::VOffsetT = 26;
-  pub const VT_ORIGINAL_STREAMS: ::flatbuffers::VOffsetT = 28;
+  pub const VT_SEGMENT_COUNT: ::flatbuffers::VOffsetT = 18;
+  pub const VT_PREDICTORS: ::flatbuffers::VOffsetT = 20;
+  pub const VT_REGISTER_COUNT: ::flatbuffers::VOffsetT = 22;
+  pub const VT_FACTS: ::flatbuffers::VOffsetT = 24;
+  pub const VT_PROPERTY_KEYS: ::flatbuffers::VOffsetT = 26;
+  pub const VT_ORIGINAL: ::flatbuffers::VOffsetT = 28;
+  pub const VT_ORIGINAL_STREAMS: ::flatbuffers::VOffsetT = 30;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6074,6 +6075,7 @@ impl<'a> Chunk<'a> {
     if let Some(x) = args.facts { builder.add_facts(x); }
     builder.add_register_count(args.register_count);
     if let Some(x) = args.predictors { builder.add_predictors(x); }
+    builder.add_segment_count(args.segment_count);
     if let Some(x) = args.lanes { builder.add_lanes(x); }
     if let Some(x) = args.sites { builder.add_sites(x); }
     if let Some(x) = args.kernels { builder.add_kernels(x); }
@@ -6134,6 +6136,14 @@ impl<'a> Chunk<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<i64>(Chunk::VT_ORIGIN_NS, Some(0)).unwrap()}
   }
+  /// Into how many runs of equal length the events are split, each coded on its own.
+  #[inline]
+  pub fn segment_count(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Chunk::VT_SEGMENT_COUNT, Some(0)).unwrap()}
+  }
   #[inline]
   pub fn predictors(&self) -> Option<::flatbuffers::Vector<'a, Predictor>> {
     // Safety:
@@ -6193,6 +6203,7 @@ impl ::flatbuffers::Verifiable for Chunk<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<Sites>>("sites", Self::VT_SITES, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Lane>>>("lanes", Self::VT_LANES, false)?
      .visit_field::<i64>("origin_ns", Self::VT_ORIGIN_NS, false)?
+     .visit_field::<u32>("segment_count", Self::VT_SEGMENT_COUNT, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Predictor>>>("predictors", Self::VT_PREDICTORS, false)?
      .visit_field::<u32>("register_count", Self::VT_REGISTER_COUNT, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Facts>>("facts", Self::VT_FACTS, false)?
@@ -6211,6 +6222,7 @@ pub struct ChunkArgs<'a> {
     pub sites: Option<::flatbuffers::WIPOffset<Sites<'a>>>,
     pub lanes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Lane>>>,
     pub origin_ns: i64,
+    pub segment_count: u32,
     pub predictors: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Predictor>>>,
     pub register_count: u32,
     pub facts: Option<::flatbuffers::WIPOffset<Facts<'a>>>,
@@ -6229,6 +6241,7 @@ impl<'a> Default for ChunkArgs<'a> {
       sites: None,
       lanes: None,
       origin_ns: 0,
+      segment_count: 0,
       predictors: None,
       register_count: 0,
       facts: None,
@@ -6271,6 +6284,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ChunkBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_origin_ns(&mut self, origin_ns: i64) {
     self.fbb_.push_slot::<i64>(Chunk::VT_ORIGIN_NS, origin_ns, 0);
+  }
+  #[inline]
+  pub fn add_segment_count(&mut self, segment_count: u32) {
+    self.fbb_.push_slot::<u32>(Chunk::VT_SEGMENT_COUNT, segment_count, 0);
   }
   #[inline]
   pub fn add_predictors(&mut self, predictors: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , Predictor>>) {
@@ -6321,6 +6338,7 @@ impl ::core::fmt::Debug for Chunk<'_> {
       ds.field("sites", &self.sites());
       ds.field("lanes", &self.lanes());
       ds.field("origin_ns", &self.origin_ns());
+      ds.field("segment_count", &self.segment_count());
       ds.field("predictors", &self.predictors());
       ds.field("register_count", &self.register_count());
       ds.field("facts", &self.facts());
