@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::ops::Range;
 
-use tracereel_json::number::{put_int, put_microseconds};
-use tracereel_json::{Hole, Pen, Style, Templates, Text, print};
+use tracereel_json::number::{Room, TimePrinter, put_int};
+use tracereel_json::{Hole, Style, TemplateBuilder, Templates, Text, print};
 use tracereel_model::bytes::{Cursor, OrMalformed};
 use tracereel_model::{Batch, Holds, Result, SiteRecord, Tables, Value, ValueId, limits};
 
-use crate::spelling::{Spelling, ValueSpelling, form, interlude, part};
+use crate::spelling::{LONGEST_TIME, Spelling, ValueSpelling, form, interlude, part};
 use crate::turns::{ROWS_PER_TURN, print_in_order};
 
 /// Writes the bytes from which [`ChromeSource`](crate::ChromeSource) read `batch`.
@@ -66,41 +66,66 @@ impl<'a> Plan<'a> {
         let mut odd_times = self.odd_times[range.start / ROWS_PER_TURN];
         let mut interludes =
             &self.interludes[self.interludes.partition_point(|&(row, _)| row < range.start)..];
-        for row in range {
+        let (mut starts, mut durations) = (TimePrinter::default(), TimePrinter::default());
+        let mut first_slot = rows.first_slot(range.start);
+        let times = rows.starts[range.clone()].iter().zip(&rows.durations[range.clone()]);
+        let forms =
+            self.spelling.start_forms[range.clone()].iter().zip(&self.spelling.duration_forms[range.clone()]);
+        let events = rows.sites[range.clone()]
+            .iter()
+            .zip(&rows.slot_ends[range.clone()])
+            .zip(times)
+            .zip(forms)
+            .zip(range);
+        for ((((&site, &slot_end), (&start, &duration)), (&start_form, &duration_form)), row) in events {
             while let [(before, bytes), rest @ ..] = interludes
                 && *before == row
             {
                 out.push(bytes);
                 interludes = rest;
             }
-            self.templates.render(rows.sites[row] as usize, rows.slots_of(row), out, |hole, out| {
-                let (ns, form) = match hole {
-                    Hole::Start => (rows.starts[row], self.spelling.start_forms[row]),
-                    _ => (rows.durations[row], self.spelling.duration_forms[row]),
-                };
-                if form < form::FINER {
-                    out.put(|room| put_microseconds(room, ns, form))
-                } else {
-                    print_odd_time(out, ns, form, &mut odd_times)
-                }
-            });
+            let slots = &rows.slots[std::mem::replace(&mut first_slot, slot_end as usize)..];
+            self.templates.render(
+                site as usize,
+                slots,
+                out,
+                #[inline(always)]
+                |hole, room| {
+                    let (printer, ns, form) = if hole == Hole::Start {
+                        (&mut starts, start, start_form)
+                    } else {
+                        (&mut durations, duration, duration_form)
+                    };
+                    if form < form::FINER {
+                        printer.put(room, ns, form)
+                    } else {
+                        put_odd_time(room, printer, ns, form, &mut odd_times)
+                    }
+                },
+            );
             (out.as_bytes().len() <= limits::CHUNK_BYTES).then_some(())?;
         }
         Some(())
     }
 }
 
-#[inline(always)]
-fn print_odd_time(out: &mut Pen<'_>, ns: i64, form: u8, odd_times: &mut Cursor<'_>) {
+#[inline(never)]
+fn put_odd_time(
+    room: &mut Room,
+    printer: &mut TimePrinter,
+    ns: i64,
+    form: u8,
+    odd_times: &mut Cursor<'_>,
+) -> usize {
     if form == form::NANOSECONDS {
-        return out.put(|room| put_int(room, ns));
+        return put_int(room, ns);
     }
-    let text = odd_times.counted().unwrap_or_default();
-    if form == form::FINER {
-        let was_rounded_up = text.first().is_some_and(|&digit| digit >= b'5');
-        out.put(|room| put_microseconds(room, ns.wrapping_sub(was_rounded_up.into()), 3));
-    }
-    out.bytes(text);
+    let text = odd_times.counted().filter(|text| text.len() <= LONGEST_TIME).unwrap_or_default();
+    let was_rounded_up = text.first().is_some_and(|&digit| digit >= b'5');
+    let at =
+        if form == form::FINER { printer.put(room, ns.wrapping_sub(was_rounded_up.into()), 3) } else { 0 };
+    room[at..at + text.len()].copy_from_slice(text);
+    at + text.len()
 }
 
 /// The text of every value in the pool.
@@ -142,15 +167,15 @@ fn templates(tables: &Tables, spelling: &Spelling<&[u8]>) -> Option<Templates> {
         }
         layouts.push(pieces);
     }
-    let mut templates = Templates::default();
+    let mut templates = TemplateBuilder::with_capacity(tables.sites.len().min(1 << 16));
     for site in &tables.sites {
         add_template(&mut templates, tables, site, &layouts[site.layout as usize], &values)?;
     }
-    Some(templates)
+    Some(templates.finish())
 }
 
 fn add_template(
-    templates: &mut Templates,
+    templates: &mut TemplateBuilder,
     tables: &Tables,
     site: &SiteRecord,
     pieces: &[(&[u8], u8)],

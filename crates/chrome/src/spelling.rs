@@ -4,6 +4,9 @@ use tracereel_json::Style;
 use tracereel_model::Section;
 use tracereel_model::bytes::{Cursor, put_counted};
 
+/// The most characters in a time.
+pub const LONGEST_TIME: usize = 100;
+
 /// What follows a piece of fixed text in a layout's spelling.
 pub mod part {
     pub const END: u8 = 0;

@@ -50,7 +50,7 @@ pub fn print_in_order(
 ) -> Result<()> {
     let (tickets, failed, output) = (AtomicUsize::new(0), AtomicBool::new(false), Turns::new(output));
     let work = |_| {
-        let mut text = Text::default();
+        let mut text = Text::with_capacity(ROWS_PER_TURN << 11);
         while !failed.load(Ordering::Relaxed) {
             let ticket = tickets.fetch_add(1, Ordering::Relaxed);
             let start = ticket * ROWS_PER_TURN;

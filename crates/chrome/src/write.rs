@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::ops::Range;
 
-use tracereel_json::number::put_microseconds;
-use tracereel_json::{Hole, Style, Templates, Text, parse, print, print_text, scan};
+use tracereel_json::number::TimePrinter;
+use tracereel_json::{Hole, Style, TemplateBuilder, Text, parse, print, print_text, scan};
 use tracereel_model::{Batch, DeviceInfo, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value};
 
 use crate::read::facts::{BASE_TIME, DEVICES, DISTRIBUTED};
@@ -110,17 +110,25 @@ impl<W: Write + Send> Sink for ChromeSink<W> {
     fn write_batch(&mut self, batch: &Batch) -> Result<()> {
         batch.properties.iter().for_each(|property| self.add_property(property));
         self.facts.absorb(&batch.facts);
-        let mut templates = Templates::default();
+        let mut templates = TemplateBuilder::default();
         batch.sites().for_each(|site| add_template(&mut templates, site));
+        let templates = templates.finish();
         let Some(first) = batch.events().position(|event| !event.is_blank()) else { return Ok(()) };
         self.begin()?;
         let rows = &batch.rows;
         let render = |range: Range<usize>, out: &mut Text| {
+            let (mut starts, mut durations) = (TimePrinter::default(), TimePrinter::default());
             for row in range {
-                templates.render(rows.sites[row] as usize, rows.slots_of(row), out, |hole, out| {
-                    let ns = if hole == Hole::Start { rows.starts[row] } else { rows.durations[row] };
-                    out.put(|room| put_microseconds(room, ns, 0));
-                });
+                templates.render(
+                    rows.sites[row] as usize,
+                    rows.slots_of(row),
+                    out,
+                    #[inline(always)]
+                    |hole, room| match hole {
+                        Hole::Start => starts.put(room, rows.starts[row], 0),
+                        Hole::Duration => durations.put(room, rows.durations[row], 0),
+                    },
+                );
             }
         };
         // Every template starts with a comma, which the very first event must not have.
@@ -145,7 +153,7 @@ impl<W: Write + Send> Sink for ChromeSink<W> {
     }
 }
 
-fn add_template(templates: &mut Templates, site: Site<'_>) {
+fn add_template(templates: &mut TemplateBuilder, site: Site<'_>) {
     if site.is_blank() {
         return templates.end();
     }
@@ -167,7 +175,7 @@ fn add_template(templates: &mut Templates, site: Site<'_>) {
             || times.iter().any(|&(name, hole)| name == key && hole.is_some())
     };
     let mut separator: &[u8] = b",\n{";
-    let mut add_key = |templates: &mut Templates, key| {
+    let mut add_key = |templates: &mut TemplateBuilder, key| {
         templates.text().extend_from_slice(std::mem::replace(&mut separator, b","));
         print_text(templates.text(), key);
         templates.text().push(b':');

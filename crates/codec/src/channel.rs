@@ -54,6 +54,7 @@ impl ResidualWriter {
         self.bytes
     }
 
+    #[inline(never)]
     fn put(&mut self, residual: i64) {
         if self.zeros > 0 {
             self.bytes.push(0);
@@ -87,6 +88,7 @@ impl<'a> ResidualReader<'a> {
         Self { bytes: Cursor(bytes), zeros: 0 }
     }
 
+    #[inline(never)]
     fn take(&mut self) -> i64 {
         let residual = self.bytes.varint().unwrap_or(0);
         if residual == 0 {

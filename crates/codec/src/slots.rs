@@ -18,12 +18,16 @@ const RECALL_BITS: u32 = 12;
 pub struct Predictor {
     pub base: Base,
     pub operand: u32,
-    pub register: u32,
+    pub register: u16,
 }
 
 impl From<&fb::Predictor> for Predictor {
     fn from(stored: &fb::Predictor) -> Self {
-        Self { base: stored.base(), operand: stored.operand(), register: stored.register() }
+        Self {
+            base: stored.base(),
+            operand: stored.operand(),
+            register: stored.register().min(u16::MAX.into()) as u16,
+        }
     }
 }
 
@@ -32,6 +36,12 @@ impl From<&fb::Predictor> for Predictor {
 pub struct SlottedSite {
     pub first_predictor: u32,
     pub slots: u32,
+}
+
+impl SlottedSite {
+    fn predictors(&self) -> Range<usize> {
+        self.first_predictor as usize..self.first_predictor as usize + self.slots as usize
+    }
 }
 
 /// The events whose slots are coded.
@@ -52,26 +62,44 @@ impl SlotRows<'_> {
     }
 }
 
-/// Cells that always hold 0 and 1, and a pair that is written to but never read.
-const ZERO: u32 = 0;
-const ONE: u32 = 1;
-const NOWHERE: u32 = 2;
-const FIRST_REGISTER: u32 = 4;
+/// The most registers that a chunk may have.
+pub const REGISTERS: usize = 1000;
+/// Each register has a cell for its last value and one for its last change.
+const CELLS: usize = 2048;
+/// A cell that always holds 0.
+const ZERO: u16 = CELLS as u16 - 1;
 
-/// The pair of cells that hold a register's last value and its last change.
-fn cells_of(register: u32) -> u32 {
-    FIRST_REGISTER.saturating_add(register.saturating_mul(2))
-}
-
-/// How one slot of one site is predicted: mostly as the sum of two cells, which needs no branch.
+/// How one slot of one site is predicted: mostly as a cell plus a number, which needs no branch.
 #[derive(Clone, Copy)]
 struct Rule {
     predictor: Predictor,
-    cells: [u32; 2],
-    /// What `cells` become once the site has been seen.
-    later_cells: [u32; 2],
-    /// A further pair of cells for the value and its change.
-    memory: u32,
+    cell: u16,
+    addend: i64,
+}
+
+/// What the bases that have a memory of their own remember of a slot.
+#[derive(Clone, Copy, Default)]
+struct Memory {
+    last: i64,
+    change: i64,
+}
+
+impl Rule {
+    /// The rule for a slot whose site has left this `memory`, or has not been seen.
+    #[inline(always)]
+    fn new(predictor: Predictor, memory: Option<Memory>) -> Self {
+        let (own, other) = (2 * predictor.register, 2 * (predictor.operand as u16 % REGISTERS as u16));
+        let (cell, addend) = match (predictor.base, memory) {
+            (Base::ZERO, _) => (ZERO, 0),
+            (Base::LAST, _) => (other, 0),
+            (Base::CHANGE, _) => (other + 1, 0),
+            (Base::NEXT, _) => (own, 1),
+            (Base::STRIDE, Some(memory)) => (own, memory.change),
+            (Base::SITE, Some(memory)) => (ZERO, memory.last),
+            _ => (own, 0),
+        };
+        Self { predictor, cell, addend }
+    }
 }
 
 /// The values that one register has held, so that an address can be named by how long ago it was seen.
@@ -95,12 +123,9 @@ impl History {
 pub struct SlotModel<'a> {
     sites: &'a [SlottedSite],
     rows: &'a SlotRows<'a>,
-    /// Where each site's slots start among the slots of all sites.
-    first_site_slots: Vec<u32>,
-    registers: u32,
-    /// Pairs for each register, then for each predictor, then for each slot of each site.
-    cells: Vec<i64>,
-    first_site_cell: u32,
+    cells: [i64; CELLS],
+    /// The last value of each predictor's slot, at any of its sites.
+    columns: Vec<i64>,
     histories: Vec<History>,
 }
 
@@ -111,68 +136,42 @@ impl<'a> SlotModel<'a> {
         predictors: usize,
         registers: usize,
     ) -> Self {
-        let mut site_slots = 0;
-        let first_site_slots = sites.iter().map(|site| (site_slots, site_slots += site.slots).0).collect();
-        let first_site_cell = cells_of((registers + predictors) as u32);
-        let mut cells = vec![0; (first_site_cell + 2 * site_slots) as usize];
-        cells[ONE as usize] = 1;
-        let histories = vec![History::default(); registers];
-        Self { sites, rows, first_site_slots, registers: registers as u32, cells, first_site_cell, histories }
-    }
-
-    /// The cells that remember a predictor's slot across its sites, and those for it at one site.
-    fn memories(&self, site: usize, position: u32) -> [u32; 2] {
-        let column = cells_of(self.registers + self.sites[site].first_predictor + position);
-        [column, self.first_site_cell + 2 * (self.first_site_slots[site] + position)]
-    }
-
-    fn rule(&self, predictor: Predictor, site: usize, position: u32) -> Rule {
-        let (own, [column, at_site]) = (cells_of(predictor.register), self.memories(site, position));
-        let other = if predictor.operand < self.registers { cells_of(predictor.operand) } else { own };
-        let always = |cells| (cells, cells, NOWHERE);
-        let (cells, later_cells, memory) = match predictor.base {
-            Base::NEXT => always([own, ONE]),
-            Base::LAST => always([other, ZERO]),
-            Base::CHANGE => always([other + 1, ZERO]),
-            Base::STRIDE => ([own, own + 1], [own, at_site + 1], at_site),
-            Base::SITE => ([own, ZERO], [at_site, ZERO], at_site),
-            Base::COLUMN => ([column, ZERO], [column, ZERO], column),
-            Base::PARENT | Base::RECALL => always([own, ZERO]),
-            _ => always([ZERO, ZERO]),
-        };
-        Rule { predictor, cells, later_cells, memory }
-    }
-
-    #[inline(always)]
-    fn sum(&self, [a, b]: [u32; 2]) -> i64 {
-        self.cells[a as usize].wrapping_add(self.cells[b as usize])
-    }
-
-    #[inline(always)]
-    fn remember<const N: usize>(&mut self, register: u32, memories: [u32; N], value: i64) {
-        let own = (FIRST_REGISTER + 2 * register) as usize;
-        let pair = [value, value.wrapping_sub(self.cells[own])];
-        self.cells[own..own + 2].copy_from_slice(&pair);
-        for memory in memories {
-            self.cells[memory as usize..][..2].copy_from_slice(&pair);
+        Self {
+            sites,
+            rows,
+            cells: [0; _],
+            columns: vec![0; predictors],
+            histories: vec![History::default(); registers],
         }
     }
 
-    /// Codes the slot after the row's `earlier` ones, by a base that may need more than cells.
     #[inline(always)]
-    fn code_special<R: Residuals>(
+    fn predict(&self, rule: &Rule) -> i64 {
+        self.cells[usize::from(rule.cell) % CELLS].wrapping_add(rule.addend)
+    }
+
+    #[inline(always)]
+    fn remember(&mut self, register: u16, value: i64) -> Memory {
+        let own = 2 * (usize::from(register) % (CELLS / 2));
+        let change = value.wrapping_sub(self.cells[own]);
+        (self.cells[own], self.cells[own + 1]) = (value, change);
+        Memory { last: value, change }
+    }
+
+    /// Codes the slot after the row's `earlier` ones, by any base.
+    #[inline(always)]
+    fn code<R: Residuals>(
         &mut self,
-        predictor: Predictor,
+        rule: &Rule,
         row: usize,
         earlier: Range<usize>,
         slots: &impl Column,
-        predicted: i64,
         stream: &mut R,
     ) -> i64 {
-        let actual = if R::ENCODING { slots.get(earlier.end) } else { 0 };
+        let (actual, predicted) = (if R::ENCODING { slots.get(earlier.end) } else { 0 }, self.predict(rule));
         let operand =
-            |mut among: Range<usize>| among.nth(predictor.operand as usize).map(|slot| slots.get(slot));
-        match predictor.base {
+            |mut among: Range<usize>| among.nth(rule.predictor.operand as usize).map(|slot| slots.get(slot));
+        match rule.predictor.base {
             Base::PARENT => {
                 let parent = Some(self.rows.parents[row] as usize).filter(|&parent| parent < row);
                 stream.code(
@@ -180,43 +179,65 @@ impl<'a> SlotModel<'a> {
                     parent.and_then(|parent| operand(self.rows.slots(parent))).unwrap_or(predicted),
                 )
             }
-            Base::RECALL => self.recall(predictor.register as usize, actual, predicted, stream),
+            Base::COLUMN => stream.code(actual, self.columns[self.column(row, earlier.len())]),
+            Base::RECALL => self.recall(rule.predictor.register.into(), actual, predicted, stream),
             Base::RATE => code_rate(operand(earlier).unwrap_or(0), self.rows.durations[row], actual, stream),
             _ => stream.code(actual, predicted),
         }
     }
 
+    fn column(&self, row: usize, position: usize) -> usize {
+        self.sites[self.rows.sites[row] as usize].first_predictor as usize + position
+    }
+
     /// Codes every slot, through one stream for each register.
+    #[inline(never)]
     pub fn run<R: Residuals>(mut self, predictors: &[Predictor], mut slots: impl Column, streams: &mut [R]) {
-        let positions = self
-            .sites
-            .iter()
-            .enumerate()
-            .flat_map(|(index, site)| (0..site.slots).map(move |position| (index, site, position)));
-        let mut rules: Vec<_> = positions
-            .map(|(index, site, position)| {
-                self.rule(predictors[(site.first_predictor + position) as usize], index, position)
-            })
-            .collect();
+        // Sites share their predictors' rules, unless a rule must remember something of its site.
+        let mut rules: Vec<_> = predictors.iter().map(|&predictor| Rule::new(predictor, None)).collect();
+        let ranges = self.sites.iter().map(|site| {
+            let shared = site.predictors();
+            if !predictors[shared.clone()]
+                .iter()
+                .any(|predictor| matches!(predictor.base, Base::STRIDE | Base::SITE))
+            {
+                return shared;
+            }
+            rules.extend_from_within(shared.clone());
+            rules.len() - shared.len()..rules.len()
+        });
+        let ranges: Vec<_> = ranges.collect();
         let mut slot = 0;
         for (row, &site) in self.rows.sites.iter().enumerate() {
             let first_slot = slot;
-            let first_rule = self.first_site_slots[site as usize] as usize;
-            for rule in &mut rules[first_rule..first_rule + self.sites[site as usize].slots as usize] {
-                let predicted = self.sum(std::mem::replace(&mut rule.cells, rule.later_cells));
-                let stream = &mut streams[rule.predictor.register as usize];
-                let value = if rule.predictor.base < Base::PARENT {
-                    stream.code(if R::ENCODING { slots.get(slot) } else { 0 }, predicted)
+            for rule in &mut rules[ranges[site as usize].clone()] {
+                let Predictor { base, register, .. } = rule.predictor;
+                let stream = &mut streams[usize::from(register)];
+                if base < Base::STRIDE {
+                    let value =
+                        stream.code(if R::ENCODING { slots.get(slot) } else { 0 }, self.predict(rule));
+                    slots.set(slot, value);
+                    self.remember(register, value);
                 } else {
-                    self.code_special(rule.predictor, row, first_slot..slot, &slots, predicted, stream)
-                };
-                slots.set(slot, value);
-                self.remember(rule.predictor.register, [rule.memory], value);
+                    let value = self.code(rule, row, first_slot..slot, &slots, stream);
+                    slots.set(slot, value);
+                    let memory = self.remember(register, value);
+                    match base {
+                        Base::STRIDE => rule.addend = memory.change,
+                        Base::SITE => (rule.cell, rule.addend) = (ZERO, memory.last),
+                        Base::COLUMN => {
+                            let column = self.column(row, slot - first_slot);
+                            self.columns[column] = value;
+                        }
+                        _ => {}
+                    }
+                }
                 slot += 1;
             }
         }
     }
 
+    #[inline(never)]
     fn recall<R: Residuals>(&mut self, register: usize, actual: i64, last: i64, stream: &mut R) -> i64 {
         let history = &mut self.histories[register];
         let distance = if R::ENCODING { history.distance(actual) } else { 0 };
@@ -238,16 +259,20 @@ impl<'a> SlotModel<'a> {
         sample: impl Iterator<Item = Range<usize>>,
     ) {
         let mut trials: Vec<Trial> = predictors.iter().map(|_| Trial::default()).collect();
-        let mut is_seen = vec![false; self.sites.len()];
+        let (mut memories, mut first_memories) = (Vec::new(), vec![None; self.sites.len()]);
         for (row, window_start) in
             sample.flat_map(|window| window.clone().zip(std::iter::repeat(window.start)))
         {
             let (site, row_slots) = (self.rows.sites[row] as usize, self.rows.slots(row));
-            let was_seen = std::mem::replace(&mut is_seen[site], true);
+            let first_memory = *first_memories[site].get_or_insert(memories.len());
+            memories.resize(memories.len().max(first_memory + row_slots.len()), None);
             for (slot, position) in row_slots.clone().zip(0..) {
                 let index = (self.sites[site].first_predictor + position) as usize;
                 let (register, trial) = (predictors[index].register, &mut trials[index]);
-                let history = &mut self.histories[register as usize];
+                let (history, memory) = (
+                    &mut self.histories[usize::from(register)],
+                    &mut memories[first_memory + position as usize],
+                );
                 let recalled = trial.is_costly
                     && (history.distance(slots[slot]), history.values.push(slots[slot])).0 > 0;
                 trial.wait = trial.wait.saturating_sub(1);
@@ -260,21 +285,13 @@ impl<'a> SlotModel<'a> {
                     trial.wait = trial.tried.saturating_sub(6).pow(2) / 4;
                     trial.recalled += u32::from(recalled);
                     for (candidate, bits) in &mut trial.candidates {
-                        let (rule, mut meter) = (self.rule(*candidate, site, position), BitMeter(0));
-                        let predicted = self.sum(if was_seen { rule.later_cells } else { rule.cells });
-                        self.code_special(
-                            *candidate,
-                            row,
-                            row_slots.start..slot,
-                            &slots,
-                            predicted,
-                            &mut meter,
-                        );
+                        let (rule, mut meter) = (Rule::new(*candidate, *memory), BitMeter(0));
+                        self.code(&rule, row, row_slots.start..slot, &slots, &mut meter);
                         *bits += meter.0;
                     }
                     trial.is_costly = trial.best().is_some_and(|(_, bits)| bits > 10 * trial.tried);
                 }
-                self.remember(register, self.memories(site, position), slots[slot]);
+                (*memory, self.columns[index]) = (Some(self.remember(register, slots[slot])), slots[slot]);
             }
         }
         for (predictor, trial) in predictors.iter_mut().zip(trials) {
@@ -293,16 +310,14 @@ impl<'a> SlotModel<'a> {
         slot_type: SlotType,
     ) -> Vec<(Predictor, u32)> {
         const NEIGHBOURS: usize = 8;
-        let predictors_of = |row: usize| {
-            let site = self.sites[self.rows.sites[row] as usize];
-            &predictors[site.first_predictor as usize..][..site.slots as usize]
-        };
+        let predictors_of = |row: usize| &predictors[self.sites[self.rows.sites[row] as usize].predictors()];
         let own = predictors_of(row)[position];
-        let [earlier, previous] = [&predictors_of(row)[..position], predictors_of(row - 1)]
-            .map(|before| before.iter().rev().take(NEIGHBOURS).map(|predictor| predictor.register));
+        let [earlier, previous] = [&predictors_of(row)[..position], predictors_of(row - 1)].map(|before| {
+            before.iter().rev().take(NEIGHBOURS).map(|predictor| u32::from(predictor.register))
+        });
         let amounts =
             if slot_type == SlotType::Decimal { position.saturating_sub(2)..position } else { 0..0 };
-        [(Base::NEXT, 0), (Base::LAST, own.register), (Base::ZERO, 0)]
+        [(Base::NEXT, 0), (Base::LAST, own.register.into()), (Base::ZERO, 0)]
             .into_iter()
             .chain(earlier.clone().chain(previous).map(|register| (Base::LAST, register)))
             .chain(earlier.map(|register| (Base::CHANGE, register)))
@@ -315,6 +330,7 @@ impl<'a> SlotModel<'a> {
 }
 
 /// Codes a decimal that is `amount` divided by a time near the event's duration, as a copy's bandwidth is.
+#[inline(never)]
 fn code_rate<R: Residuals>(amount: i64, duration: i64, actual: i64, stream: &mut R) -> i64 {
     let decimal = Decimal(actual);
     let divide = |scale: i64, divisor: i64| {

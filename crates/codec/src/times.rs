@@ -45,10 +45,13 @@ fn half_octaves(value: u32) -> u8 {
 
 impl Estimate {
     #[inline(always)]
-    fn code(&mut self, noise: &mut impl Noise, actual: i64) -> i64 {
+    fn code(&mut self, noise: &mut impl Noise, actual: i64, is_learning: bool) -> i64 {
         const RATES: [u8; 8] = [0, 1, 1, 2, 2, 2, 2, 3];
         let predicted = i64::from(self.level + 8) >> 4;
         let ticks = predicted.wrapping_add(noise.code(self.class.into(), actual.wrapping_sub(predicted)));
+        if self.samples == 7 && !is_learning {
+            return ticks;
+        }
         let sample = ticks.clamp(-(1 << 23), 1 << 23) as i32 * 16;
         if self.samples == 0 {
             let spread = sample.unsigned_abs() / 4;
@@ -88,6 +91,7 @@ struct Lane {
     clock: Clock,
     reversed: bool,
     cursor: i64,
+    steps: u32,
     /// Stands for the begin or end at the cursor.
     last_mark: u32,
     open: Vec<OpenSpan>,
@@ -129,6 +133,7 @@ impl<N: Noise, R: Residuals> TimeCoder<N, R> {
         Self { noise, jitter, echoes, by_marks, usual_closes }
     }
 
+    #[inline(never)]
     pub fn run<C: Column>(
         &mut self,
         sites: &[TimedSite],
@@ -233,6 +238,7 @@ impl Lane {
             },
             reversed: lane.reversed(),
             cursor: if lane.reversed() { origin.wrapping_neg() } else { origin },
+            steps: 0,
             last_mark: 0,
             open: Vec::new(),
         }
@@ -271,7 +277,9 @@ impl Lane {
         } else {
             0
         };
-        let ticks = estimate.code(noise, ticks);
+        // A settled estimate learns from one step in four, which is as good and much faster.
+        let ticks = estimate.code(noise, ticks, self.steps & 0x60 == 0);
+        self.steps = self.steps.wrapping_add(1);
         let exact = i128::from(ticks) * i128::from(clock.tick) + i128::from(clock.phase);
         let predicted = (exact >> TICK_BITS) as i64;
         let step = jitter.code(step, predicted);

@@ -11,5 +11,5 @@ mod text;
 pub use pack::{pack_tokens, parse};
 pub use print::{Style, print, to_string};
 pub use scan::{Repair, Stop, Token, TokenKind, scan, scan_tolerantly, skip_space, strict_string_end};
-pub use template::{Hole, Pen, Templates, Text};
+pub use template::{Hole, TemplateBuilder, Templates, Text};
 pub use text::{print_text, unescape};

@@ -85,6 +85,16 @@ pub fn read_int(text: &[u8], at: usize) -> Option<(i64, usize)> {
     }
 }
 
+/// The bytes from where a number starts, enough for any that the quick readers take.
+pub type Window = [u8; 32];
+
+/// [`read_int`] for up to seven digits, which needs no bounds check.
+#[inline(always)]
+pub fn read_short_int(window: &Window) -> Option<(i64, usize)> {
+    let (value, count) = eight_digits(window, 0);
+    (count == 1 || ((2..8).contains(&count) && window[0] != b'0')).then_some((value as i64, count))
+}
+
 fn read_decimal(text: &[u8], at: usize) -> Option<(i64, usize)> {
     let is_negative = text.get(at) == Some(&b'-');
     let (whole, point) =
@@ -155,34 +165,40 @@ pub fn read_any_slot(text: &[u8], at: usize) -> Option<(SlotType, i64, usize)> {
 /// A number of microseconds as a trace wrote it.
 #[derive(Clone, Copy)]
 pub struct Microseconds {
-    /// Its value, rounded to the nearest nanosecond.
+    /// Its value.
     pub ns: i64,
     /// How many digits follow the point.
-    pub decimals: usize,
+    pub decimals: u8,
     /// Whether the last of them is 0.
     pub is_padded: bool,
 }
 
-/// A number of microseconds without sign or exponent, and where it ends.
+/// A number of microseconds without sign or exponent, with at most 16 digits before the point and
+/// 3 after, and its length. The caller checks what follows.
 #[inline(always)]
-pub fn read_microseconds(text: &[u8], at: usize) -> Option<(Microseconds, usize)> {
-    let (whole, point) = unsigned(text, at).filter(|&(whole, _)| whole < i64::MAX as u64 / 1000 - 1)?;
-    let whole = whole as i64 * 1000;
-    let word = word_at(text, point);
+pub fn read_microseconds(window: &Window) -> Option<(Microseconds, usize)> {
+    let (mut whole, mut point) = eight_digits(window, 0);
+    if point == 8 {
+        let (low, count) = eight_digits(window, 8);
+        (whole, point) = (whole * POWERS[count % 16] + low, 8 + count % 16);
+    }
+    if point == 0 || (point > 1 && window[0] == b'0') || whole >= i64::MAX as u64 / 1000 {
+        return None;
+    }
+    let (ns, word) = (whole as i64 * 1000, word_at(window, point % 24));
     if word as u8 != b'.' {
-        return Some((Microseconds { ns: whole, decimals: 0, is_padded: false }, point));
+        return Some((Microseconds { ns, decimals: 0, is_padded: false }, point));
     }
-    let digits = (word ^ ZEROS) >> 8;
-    let others = (digits.wrapping_add(0x0076_7676_7676_7676) | digits | 1 << 63) & 0x8080_8080_8080_8080;
-    let mut decimals = others.trailing_zeros() as usize / 8;
+    let digits = (word >> 8) as u32 ^ ZEROS as u32;
+    let decimals =
+        (((digits.wrapping_add(0x0076_7676) | digits) & 0x0080_8080) | 1 << 31).trailing_zeros() / 8;
     let kept = digits & ((1 << (8 * decimals)) - 1);
-    let digit = |index: usize| (kept >> (8 * index)) as u8 as i64;
-    let ns = whole + digit(0) * 100 + digit(1) * 10 + digit(2) + i64::from(digit(3) >= 5);
-    let is_padded = digit(decimals.checked_sub(1)?) == 0;
-    if decimals == 7 {
-        decimals += text[point + 8..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-    }
-    Some((Microseconds { ns, decimals, is_padded }, point + 1 + decimals))
+    let fraction = (kept & 0xff) * 100 + (kept >> 8 & 0xff) * 10 + (kept >> 16);
+    let is_padded = kept >> (8 * decimals.checked_sub(1)?) == 0;
+    Some((
+        Microseconds { ns: ns + i64::from(fraction), decimals: decimals as u8, is_padded },
+        point + 1 + decimals as usize,
+    ))
 }
 
 /// Any decimal number times `10^shift`, rounded to the nearest whole number without passing through a float.
@@ -227,7 +243,9 @@ fn spread(value: u32) -> u64 {
 
 /// Room for any number. Printers store whole words into it and tell how many bytes count, which is
 /// much faster than storing exactly those.
-pub type Room = [u8; 64];
+pub type Room = [u8; 128];
+
+const EIGHT_DIGITS: u64 = POWERS[8];
 
 #[inline(always)]
 fn put_word(room: &mut Room, at: usize, word: u64) {
@@ -242,41 +260,76 @@ fn put_short(room: &mut Room, at: usize, value: u32) -> usize {
     at + 8 - zeros as usize
 }
 
-#[inline(always)]
-fn put_uint(room: &mut Room, mut at: usize, value: u64) -> usize {
-    const EIGHT: u64 = POWERS[8];
-    if value < EIGHT {
+fn put_uint(room: &mut Room, at: usize, value: u64) -> usize {
+    if value < EIGHT_DIGITS {
         return put_short(room, at, value as u32);
     }
-    let high = value / EIGHT;
-    if high < EIGHT {
-        at = put_short(room, at, high as u32);
-    } else {
-        at = put_short(room, at, (high / EIGHT) as u32) + 8;
-        put_word(room, at - 8, spread((high % EIGHT) as u32) | ZEROS);
-    }
-    put_word(room, at, spread((value % EIGHT) as u32) | ZEROS);
+    let at = put_uint(room, at, value / EIGHT_DIGITS);
+    put_word(room, at, spread((value % EIGHT_DIGITS) as u32) | ZEROS);
     at + 8
 }
 
 /// Prints a signed number, and tells its length.
 #[inline(always)]
 pub fn put_int(room: &mut Room, value: i64) -> usize {
+    if (value as u64) < EIGHT_DIGITS {
+        return put_short(room, 0, value as u32);
+    }
     room[0] = b'-';
     put_uint(room, usize::from(value < 0), value.unsigned_abs())
 }
 
-/// Prints nanoseconds as microseconds, with as few decimals as will do but at least `decimals`, and tells their length.
-#[inline(always)]
-pub fn put_microseconds(room: &mut Room, ns: i64, decimals: u8) -> usize {
-    room[0] = b'-';
-    let (whole, fraction) = (ns.unsigned_abs() / 1000, ns.unsigned_abs() % 1000);
-    let point = put_uint(room, usize::from(ns < 0), whole);
-    let digits = FOUR_DIGITS[fraction as usize];
-    put_word(room, point, u64::from(digits | u32::from_le_bytes(*b".000")));
-    let needed = usize::from(digits > 0xff) + usize::from(digits > 0xffff) + usize::from(digits > 0xff_ffff);
-    let decimals = needed.max(usize::from(decimals & 3));
-    point + decimals + usize::from(decimals > 0)
+/// Prints nanoseconds as microseconds. It remembers the leading digits, which seldom change.
+#[derive(Clone, Copy, Default)]
+pub struct TimePrinter {
+    /// The last time printed, less its last eight digits, and the text of the digits before those.
+    base: u64,
+    text: [u8; 16],
+    length: usize,
+    has_digits: bool,
+}
+
+impl TimePrinter {
+    /// Prints as few decimals as will do but at least `decimals`, and tells the length.
+    #[inline(always)]
+    pub fn put(&mut self, room: &mut Room, ns: i64, decimals: u8) -> usize {
+        let mut low = (ns as u64).wrapping_sub(self.base);
+        if low >= EIGHT_DIGITS || ns < 0 {
+            low = self.rebase(ns);
+        }
+        room[..16].copy_from_slice(&self.text);
+        let digits = spread(low.min(EIGHT_DIGITS - 1) as u32);
+        let point = if self.has_digits {
+            put_word(room, self.length, digits | ZEROS);
+            self.length + 5
+        } else {
+            let zeros = (digits | 1 << 32).trailing_zeros() / 8;
+            put_word(room, self.length, (digits | ZEROS) >> (8 * zeros));
+            self.length + 5 - zeros as usize
+        };
+        let fraction = digits >> 40;
+        put_word(room, point, fraction << 8 | u64::from(u32::from_le_bytes(*b".000")));
+        if decimals == 3 {
+            return point + 4;
+        }
+        let needed =
+            usize::from(fraction > 0) + usize::from(fraction > 0xff) + usize::from(fraction > 0xffff);
+        let decimals = needed.max(usize::from(decimals & 3));
+        point + decimals + usize::from(decimals > 0)
+    }
+
+    /// Makes the leading digits those of `ns`, and gives its last eight.
+    #[inline(never)]
+    fn rebase(&mut self, ns: i64) -> u64 {
+        let (high, low) = (ns.unsigned_abs() / EIGHT_DIGITS, ns.unsigned_abs() % EIGHT_DIGITS);
+        let mut room = [b'-'; _];
+        self.length =
+            if high > 0 { put_uint(&mut room, usize::from(ns < 0), high) } else { usize::from(ns < 0) };
+        self.text.copy_from_slice(&room[..16]);
+        self.has_digits = high > 0;
+        self.base = if ns < 0 { 1 << 63 } else { high * EIGHT_DIGITS };
+        low
+    }
 }
 
 /// Appends what `put` prints.
@@ -287,48 +340,42 @@ pub fn print_with(out: &mut Vec<u8>, put: impl FnOnce(&mut Room) -> usize) {
     out.extend_from_slice(&room[..length]);
 }
 
-/// Prints a signed number.
-#[inline]
-pub fn print_int(out: &mut Vec<u8>, value: i64) {
-    print_with(out, |room| put_int(room, value));
-}
-
-fn print_uint(out: &mut Vec<u8>, value: u64) {
-    print_with(out, |room| put_uint(room, 0, value));
-}
-
-/// Prints the value of a slot as JSON.
-pub fn print_slot(out: &mut Vec<u8>, slot_type: SlotType, bits: i64) {
+/// Prints the value of a slot as JSON, and tells its length.
+pub fn put_slot(room: &mut Room, slot_type: SlotType, bits: i64) -> usize {
+    let mut put = |text: &[u8]| (room[..text.len()].copy_from_slice(text), text.len()).1;
     match slot_type {
-        SlotType::Int => print_int(out, bits),
-        SlotType::Uint => print_uint(out, bits as u64),
+        SlotType::Int => put_int(room, bits),
+        SlotType::Uint => put_uint(room, 0, bits as u64),
         SlotType::Float => match f64::from_bits(bits as u64) {
-            value if value.is_finite() => {
-                out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes())
-            }
-            value if value.is_nan() => out.extend_from_slice(b"\"nan\""),
-            value => out.extend_from_slice(if value > 0.0 { b"\"inf\"" } else { b"\"-inf\"" }),
+            value if value.is_finite() => put(zmij::Buffer::new().format_finite(value).as_bytes()),
+            value if value.is_nan() => put(b"\"nan\""),
+            value => put(if value > 0.0 { b"\"inf\"" } else { b"\"-inf\"" }),
         },
         SlotType::Decimal => {
             let (mantissa, scale) = (Decimal(bits).mantissa(), Decimal(bits).scale() as usize);
-            out.extend((mantissa < 0).then_some(b'-'));
-            let digits = mantissa.unsigned_abs().checked_ilog10().unwrap_or(0) as usize + 1;
-            out.resize(out.len() + (scale + 1).saturating_sub(digits), b'0');
-            print_uint(out, mantissa.unsigned_abs());
-            if scale > 0 {
-                out.insert(out.len() - scale, b'.');
-            }
+            let mut digits = [0; _];
+            let count = put_uint(&mut digits, 0, mantissa.unsigned_abs());
+            let end = usize::from(mantissa < 0) + count.max(scale + 1);
+            room[..end].fill(b'0');
+            room[end - count..end].copy_from_slice(&digits[..count]);
+            room[0] = if mantissa < 0 { b'-' } else { room[0] };
+            room.copy_within(end - scale..end, end - scale + 1);
+            room[end - scale] = b'.';
+            end + usize::from(scale > 0)
         }
         SlotType::Hex => {
-            out.extend_from_slice(b"\"0x");
-            let nibbles = (0..=(bits as u64 | 1).ilog2() / 4).rev();
-            out.extend(nibbles.map(|nibble| b"0123456789abcdef"[(bits >> (4 * nibble)) as usize & 15]));
-            out.push(b'"');
+            let end = put(b"\"0x") + (bits as u64 | 1).ilog2() as usize / 4 + 1;
+            for (nibble, digit) in room[3..end].iter_mut().rev().enumerate() {
+                *digit = b"0123456789abcdef"[(bits >> (4 * nibble)) as usize & 15];
+            }
+            room[end] = b'"';
+            end + 1
         }
         SlotType::Digits => {
-            out.push(b'"');
-            print_int(out, bits);
-            out.push(b'"');
+            let end = put(b"\"-") - usize::from(bits >= 0);
+            let end = put_uint(room, end, bits.unsigned_abs());
+            room[end] = b'"';
+            end + 1
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use tracereel_model::{SlotType, Value};
 
-use crate::number::{print_int, print_slot};
+use crate::number::{print_with, put_int, put_slot};
 use crate::print_text;
 use crate::scan::strict_bare_end;
 
@@ -60,16 +60,16 @@ pub(crate) fn print_with_holes(out: &mut Vec<u8>, value: Value<'_>, style: Style
         Value::Number(text) | Value::Text(text) => print_text(out, text),
         Value::Symbol(symbol) => match symbol.name() {
             Some(name) => print_text(out, name),
-            None => print_int(out, symbol.value.into()),
+            None => print_with(out, |room| put_int(room, symbol.value.into())),
         },
         Value::List(items) => print_container(out, *b"[]", items.map(|item| (None, item)), style, varying),
         Value::Map(members) => {
             print_container(out, *b"{}", members.map(|(key, item)| (Some(key), item)), style, varying)
         }
         Value::Varying(slot, slot_type) => varying(out, slot, slot_type),
-        number => {
-            SlotType::of(number).into_iter().for_each(|(slot_type, bits)| print_slot(out, slot_type, bits))
-        }
+        number => SlotType::of(number)
+            .into_iter()
+            .for_each(|(slot_type, bits)| print_with(out, |room| put_slot(room, slot_type, bits))),
     }
 }
 

@@ -3,11 +3,14 @@
 use tracereel_model::{SlotType, Value};
 
 use crate::Style;
-use crate::number::{Room, print_slot, put_int};
+use crate::number::{Room, put_int, put_slot};
 use crate::print::print_with_holes;
 
-/// Short text is copied as a block of this size, which needs no call.
-const BLOCK: usize = 32;
+/// Text is copied in blocks of this size, which needs no call and no branch on its length.
+const BLOCK: usize = 64;
+/// Output is written through a window of fixed size, so that masking replaces bounds checks.
+const WINDOW: usize = 8192;
+const STEPS_PER_WINDOW: usize = WINDOW / (BLOCK + size_of::<Room>());
 
 /// Something that the caller prints for each event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,39 +19,67 @@ pub enum Hole {
     Start,
     /// Its duration.
     Duration,
-    /// Whatever else the caller means by this number.
-    Other(u8),
 }
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 enum Then {
-    Slot(u32, SlotType),
-    Hole(Hole),
-    End,
+    Nothing,
+    Int,
+    Start,
+    Duration,
+    Slot(SlotType),
 }
 
 #[derive(Clone, Copy)]
 struct Step {
     text_start: u32,
-    text_length: u32,
+    slot: u32,
+    length: u8,
     then: Then,
 }
 
-/// Templates, numbered in the order in which they were ended.
 #[derive(Default)]
-pub struct Templates {
-    text: Vec<u8>,
+struct Steps {
     steps: Vec<Step>,
-    ends: Vec<u32>,
-    step_start: usize,
+    /// How much of the text they cover.
+    covered: usize,
 }
 
-fn step(steps: &mut Vec<Step>, step_start: &mut usize, text_end: usize, then: Then) {
-    steps.push(Step { text_start: *step_start as u32, text_length: (text_end - *step_start) as u32, then });
-    *step_start = text_end;
+impl Steps {
+    fn add(&mut self, text_end: usize, then: Then, slot: usize) {
+        loop {
+            let (text_start, length) = (self.covered as u32, (text_end - self.covered).min(BLOCK));
+            self.covered += length;
+            let is_last = self.covered == text_end;
+            self.steps.push(Step {
+                text_start,
+                slot: slot as u32,
+                length: length as u8,
+                then: if is_last { then } else { Then::Nothing },
+            });
+            if is_last {
+                return;
+            }
+        }
+    }
 }
 
-impl Templates {
+/// Builds [`Templates`], which are numbered in the order in which they are ended.
+#[derive(Default)]
+pub struct TemplateBuilder {
+    text: Vec<u8>,
+    steps: Steps,
+    bounds: Vec<u32>,
+}
+
+impl TemplateBuilder {
+    /// Sets memory aside for this many templates.
+    pub fn with_capacity(templates: usize) -> Self {
+        let steps = Steps { steps: Vec::with_capacity(12 * templates), covered: 0 };
+        Self { text: Vec::with_capacity(512 * templates), steps, bounds: Vec::with_capacity(templates + 1) }
+    }
+
     /// Where to append the fixed text of the template under way.
     #[inline]
     pub fn text(&mut self) -> &mut Vec<u8> {
@@ -57,55 +88,70 @@ impl Templates {
 
     /// Appends a site's value, with holes for the numbers in it that vary.
     pub fn value(&mut self, value: Value<'_>) {
-        let Self { text, steps, step_start, .. } = self;
-        print_with_holes(text, value, Style::Compact, &mut |text, slot, slot_type| {
-            step(steps, step_start, text.len(), Then::Slot(slot as u32, slot_type));
+        print_with_holes(&mut self.text, value, Style::Compact, &mut |text, slot, slot_type| {
+            self.steps.add(
+                text.len(),
+                if slot_type == SlotType::Int { Then::Int } else { Then::Slot(slot_type) },
+                slot,
+            );
         });
     }
 
     /// Appends a hole.
     pub fn hole(&mut self, hole: Hole) {
-        step(&mut self.steps, &mut self.step_start, self.text.len(), Then::Hole(hole));
+        self.steps.add(self.text.len(), if hole == Hole::Start { Then::Start } else { Then::Duration }, 0);
     }
 
     /// Ends the template under way.
     pub fn end(&mut self) {
-        step(&mut self.steps, &mut self.step_start, self.text.len(), Then::End);
-        self.ends.push(self.steps.len() as u32);
+        self.steps.add(self.text.len(), Then::Nothing, 0);
+        self.bounds.push(self.steps.steps.len() as u32);
     }
 
-    /// Prints template `index` for an event with these `slots`. `fill` prints the holes.
+    /// The templates.
+    pub fn finish(mut self) -> Templates {
+        self.text.extend([0; BLOCK]);
+        self.bounds.insert(0, 0);
+        Templates { text: self.text, steps: self.steps.steps, bounds: self.bounds }
+    }
+}
+
+/// The text of each site, with holes.
+pub struct Templates {
+    text: Vec<u8>,
+    steps: Vec<Step>,
+    bounds: Vec<u32>,
+}
+
+impl Templates {
+    /// Prints template `index` for an event with these `slots`. `fill` prints a hole and tells its length.
     #[inline(always)]
     pub fn render(
         &self,
         index: usize,
         slots: &[i64],
         out: &mut Text,
-        mut fill: impl FnMut(Hole, &mut Pen<'_>),
+        mut fill: impl FnMut(Hole, &mut Room) -> usize,
     ) {
-        let first = index.checked_sub(1).map_or(0, |before| self.ends[before] as usize);
-        let mut pen = Pen { at: out.length, bytes: &mut out.bytes };
-        for step in &self.steps[first..self.ends[index] as usize] {
-            let (start, length) = (step.text_start as usize, step.text_length as usize);
-            match (self.text.get(start..start + BLOCK), pen.bytes.get_mut(pen.at..pen.at + BLOCK)) {
-                (Some(block), Some(room)) if length <= BLOCK => {
-                    room.copy_from_slice(block);
-                    pen.at += length;
-                }
-                _ => pen.bytes(&self.text[start..start + length]),
+        let bounds = &self.bounds[index..index + 2];
+        let text = &*self.text;
+        for steps in self.steps[bounds[0] as usize..bounds[1] as usize].chunks(STEPS_PER_WINDOW) {
+            let (window, mut at) = (out.window(), 0);
+            for step in steps {
+                window[at % WINDOW..][..BLOCK]
+                    .copy_from_slice(&text[step.text_start as usize..step.text_start as usize + BLOCK]);
+                at += usize::from(step.length);
+                let room = window[at % WINDOW..].first_chunk_mut().expect("the window has room past its end");
+                at += match step.then {
+                    Then::Nothing => 0,
+                    Then::Int => put_int(room, slots[step.slot as usize]),
+                    Then::Start => fill(Hole::Start, room),
+                    Then::Duration => fill(Hole::Duration, room),
+                    Then::Slot(slot_type) => put_slot(room, slot_type, slots[step.slot as usize]),
+                };
             }
-            match step.then {
-                Then::Slot(slot, SlotType::Int) => pen.put(|room| put_int(room, slots[slot as usize])),
-                Then::Slot(slot, slot_type) => {
-                    out.scratch.clear();
-                    print_slot(&mut out.scratch, slot_type, slots[slot as usize]);
-                    pen.bytes(&out.scratch);
-                }
-                Then::Hole(hole) => fill(hole, &mut pen),
-                Then::End => {}
-            }
+            out.length += at;
         }
-        out.length = pen.at;
     }
 }
 
@@ -114,10 +160,22 @@ impl Templates {
 pub struct Text {
     bytes: Vec<u8>,
     length: usize,
-    scratch: Vec<u8>,
 }
 
 impl Text {
+    /// Empty text with memory set aside.
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), length: 0 }
+    }
+
+    #[inline(always)]
+    fn window(&mut self) -> &mut [u8; WINDOW + size_of::<Room>()] {
+        if self.bytes.len() < self.length + 2 * WINDOW {
+            self.bytes.resize(self.length + 4 * WINDOW, 0);
+        }
+        self.bytes[self.length..].first_chunk_mut().expect("there is room for a window")
+    }
+
     /// The text.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
@@ -126,46 +184,13 @@ impl Text {
 
     /// Appends bytes.
     pub fn push(&mut self, bytes: &[u8]) {
-        Pen { at: self.length, bytes: &mut self.bytes }.bytes(bytes);
-        self.length += bytes.len();
+        let end = self.length + bytes.len();
+        self.bytes.resize(self.bytes.len().max(end), 0);
+        self.bytes[std::mem::replace(&mut self.length, end)..end].copy_from_slice(bytes);
     }
 
     /// Empties it, and keeps the memory.
     pub fn clear(&mut self) {
         self.length = 0;
-    }
-}
-
-/// Fills a hole.
-pub struct Pen<'a> {
-    bytes: &'a mut Vec<u8>,
-    at: usize,
-}
-
-#[cold]
-fn grow(bytes: &mut Vec<u8>, length: usize) {
-    bytes.resize(length + (32 << 10), 0);
-}
-
-impl Pen<'_> {
-    #[inline(always)]
-    fn room(&mut self, length: usize) -> &mut [u8] {
-        if self.bytes.len() < self.at + length {
-            grow(self.bytes, self.at + length);
-        }
-        &mut self.bytes[self.at..self.at + length]
-    }
-
-    /// Appends what one of the [`number`](crate::number) printers puts.
-    #[inline(always)]
-    pub fn put(&mut self, put: impl FnOnce(&mut Room) -> usize) {
-        self.at += put(self.room(size_of::<Room>()).try_into().expect("that is its size"));
-    }
-
-    /// Appends bytes.
-    #[inline(always)]
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        self.room(bytes.len()).copy_from_slice(bytes);
-        self.at += bytes.len();
     }
 }

@@ -45,6 +45,8 @@ pub struct Input {
     /// Set if it is a regular file that needs no decoding, so that it can be mapped or opened again.
     plain_file: Option<File>,
     is_utf16: bool,
+    /// A guess at the length of `bytes`.
+    expected_bytes: usize,
     job: Job,
 }
 
@@ -87,9 +89,20 @@ impl Input {
             [] => "the file is empty",
             _ => "its format is not one that tracereel reads",
         }))?;
+        let length =
+            file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |about| about.len() as usize);
+        let expected_bytes = length.saturating_mul(if is_compressed { 20 } else { 1 });
         let plain_file = file
             .filter(|file| !is_compressed && !is_utf16 && file.metadata().is_ok_and(|about| about.is_file()));
-        Ok(Self { name: name.to_owned(), format, bytes, plain_file, is_utf16, job: job.clone() })
+        Ok(Self {
+            name: name.to_owned(),
+            format,
+            bytes,
+            plain_file,
+            is_utf16,
+            expected_bytes,
+            job: job.clone(),
+        })
     }
 
     /// What it holds.
@@ -121,7 +134,7 @@ impl Input {
         let source = || -> Result<Box<dyn Source>> {
             Ok(match self.format {
                 InputFormat::Capture => Box::new(StreamReader::new(bytes)?),
-                InputFormat::Chrome => Box::new(ChromeSource::new(bytes)?),
+                InputFormat::Chrome => Box::new(ChromeSource::new(bytes, self.expected_bytes)?),
             })
         };
         let source = source().map_err(|error| error.in_file(&self.name))?;

@@ -12,8 +12,6 @@ use super::shape::Shape;
 use super::sites::UNKNOWN;
 use crate::spelling::{Spelling, ValueSpelling, interlude, part};
 
-const LONG_TRACE_EVENTS: usize = 32_000;
-
 /// What one parser's sites and shapes are called in the batch under way.
 #[derive(Default)]
 pub struct Imports {
@@ -25,6 +23,8 @@ pub struct Imports {
 #[derive(Default)]
 pub struct Assembler {
     pub batch: Batch,
+    /// Roughly how long the input is.
+    pub expected_bytes: usize,
     batch_number: u64,
     spelling: Spelling<Vec<u8>>,
     style: Option<Style>,
@@ -48,8 +48,10 @@ impl Assembler {
     }
 
     pub fn take(&mut self) -> Batch {
-        let Self { mut batch, spelling, .. } =
-            std::mem::replace(self, Self { batch_number: self.batch_number + 1, ..Self::default() });
+        let Self { mut batch, spelling, .. } = std::mem::replace(
+            self,
+            Self { batch_number: self.batch_number + 1, expected_bytes: usize::MAX >> 8, ..Self::default() },
+        );
         let is_untimed = |site: tracereel_model::Site<'_>| {
             !site.layout().has_start && site.fields().get("ts").is_some() && site.kind() != Kind::METADATA
         };
@@ -109,26 +111,37 @@ impl Assembler {
         }
         imports.sites.resize(parser.sites.sites.len(), UNKNOWN);
         imports.layouts.resize(parser.shapes.shapes.len(), UNKNOWN);
-        let run = &parser.run;
-        for &site in &run.rows.sites {
-            if imports.sites[site as usize] == UNKNOWN {
-                imports.sites[site as usize] = self.import_site(parser, site as usize, &mut imports.layouts);
-            }
-        }
-        let rows = &mut self.batch.rows;
-        if rows.len() < LONG_TRACE_EVENTS && rows.len() + run.rows.len() >= LONG_TRACE_EVENTS {
+        let run = &parser.run.rows;
+        if self.batch.is_empty() && !run.is_empty() {
             // Untouched memory costs nothing, while growing by doubling would copy and touch it twice over.
-            rows.reserve(limits::BATCH_EVENTS + LONG_TRACE_EVENTS, limits::BATCH_BYTES / size_of::<i64>());
+            let events = (self.expected_bytes / text.len() + 1).saturating_mul(run.len() * 3 / 2);
+            let events = events.min(limits::BATCH_EVENTS + text.len() / 16);
+            self.batch.rows.reserve(
+                events,
+                (events * (parser.draft.slots.len() / run.len() + 2)).min(limits::BATCH_BYTES / 8),
+            );
+            [&mut self.spelling.start_forms, &mut self.spelling.duration_forms]
+                .into_iter()
+                .for_each(|forms| forms.reserve(events));
         }
+        let mut sites = std::mem::take(&mut self.batch.rows.sites);
+        sites.extend(run.iter().map(|row| {
+            let site = &mut imports.sites[row.site as usize];
+            if *site == UNKNOWN {
+                *site = self.import_site(parser, row.site as usize, &mut imports.layouts);
+            }
+            *site
+        }));
+        let rows = &mut self.batch.rows;
         let first_slot = rows.slots.len() as u32;
-        rows.sites.extend(run.rows.sites.iter().map(|&site| imports.sites[site as usize]));
-        rows.slot_ends.extend(run.rows.slot_ends.iter().map(|&end| first_slot + end));
-        rows.starts.extend_from_slice(&run.rows.starts);
-        rows.durations.extend_from_slice(&run.rows.durations);
-        rows.slots.extend_from_slice(&run.rows.slots);
-        self.spelling.start_forms.extend_from_slice(&run.start_forms);
-        self.spelling.duration_forms.extend_from_slice(&run.duration_forms);
-        self.spelling.odd_times.extend_from_slice(&run.odd_times);
+        rows.sites = sites;
+        rows.slot_ends.extend(run.iter().map(|row| first_slot + row.slot_end));
+        rows.starts.extend(run.iter().map(|row| row.start));
+        rows.durations.extend(run.iter().map(|row| row.duration));
+        rows.slots.extend_from_slice(&parser.draft.slots);
+        self.spelling.start_forms.extend(run.iter().map(|row| row.start_form));
+        self.spelling.duration_forms.extend(run.iter().map(|row| row.duration_form));
+        self.spelling.odd_times.extend_from_slice(&parser.draft.odd_times);
         parser.imports = imports;
     }
 

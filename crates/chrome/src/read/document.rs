@@ -101,8 +101,9 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn new(dialect: Dialect) -> Self {
+    pub fn new(dialect: Dialect, expected_bytes: usize) -> Self {
         let mut assembler = Assembler::default();
+        assembler.expected_bytes = expected_bytes;
         assembler.batch.facts.source = Some(crate::FORMAT.to_owned());
         if dialect.in_nanoseconds {
             assembler.notes().remark("times are read as nanoseconds, as the Kokkos connector writes them");

@@ -8,6 +8,7 @@
 mod assemble;
 mod boundary;
 mod document;
+mod draft;
 pub mod facts;
 mod guess;
 mod parser;
@@ -44,11 +45,13 @@ pub struct ChromeSource<R> {
 }
 
 impl<R: Read + Send> ChromeSource<R> {
-    /// Starts reading. An input that fails with `UnexpectedEof`, as a cut gzip stream does, counts as cut short.
+    /// Starts reading. `expected_bytes`, a guess at the length or 0, only helps to set memory aside.
+    ///
+    /// An input that fails with `UnexpectedEof`, as a cut gzip stream does, counts as cut short.
     ///
     /// # Errors
     /// Fails if the first block shows that this is no trace.
-    pub fn new(input: R) -> Result<Self> {
+    pub fn new(input: R, expected_bytes: usize) -> Result<Self> {
         let mut pieces = Pieces { input, carry: Vec::new(), end: None };
         let mut head = Vec::new();
         let length = pieces.fill(&mut head)?;
@@ -56,7 +59,7 @@ impl<R: Read + Send> ChromeSource<R> {
         let dialect = Dialect::of(&head)?;
         pieces.carry = head;
         let workers = (0..rayon::current_num_threads()).map(|_| (Parser::new(dialect), Vec::new())).collect();
-        Ok(Self { pieces, document: Document::new(dialect), workers, ready: VecDeque::new() })
+        Ok(Self { pieces, document: Document::new(dialect, expected_bytes), workers, ready: VecDeque::new() })
     }
 
     /// Reads pieces until a batch is full or the input ends.

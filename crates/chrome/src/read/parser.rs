@@ -8,17 +8,16 @@
 
 use std::ops::Range;
 
-use tracereel_json::number::{read_any_slot, read_int, read_slot};
-use tracereel_json::{Repair, Stop, Token, TokenKind, scan, scan_tolerantly, strict_string_end, unescape};
-use tracereel_model::{Error, Notes, Result, Rows, Severity, SlotType, limits};
+use tracereel_json::{Repair, Stop, Token, TokenKind, scan, scan_tolerantly, unescape};
+use tracereel_model::{Error, Notes, Result, Severity, limits};
 
 use super::assemble::Imports;
 use super::boundary::{self, skip_separator};
 use super::document::Dialect;
+use super::draft::{Draft, Row};
 use super::guess::Guesser;
 use super::shape::{Class, Found, Key, Policy, Shapes, is_at};
 use super::sites::{SeenSites, UNKNOWN};
-use super::time::TimeReader;
 
 /// Past this, what has been learned is forgotten.
 const CACHE_BYTES: usize = 48 << 20;
@@ -26,21 +25,10 @@ const CACHE_BYTES: usize = 48 << 20;
 /// The events of one run. Sites are the parser's own, and offsets count from the start of the text.
 #[derive(Default)]
 pub struct Run {
-    pub rows: Rows,
-    pub start_forms: Vec<u8>,
-    pub duration_forms: Vec<u8>,
-    pub odd_times: Vec<u8>,
+    pub rows: Vec<Row>,
     /// Text that is no event, with the row that it precedes.
     pub skipped: Vec<(usize, Range<usize>)>,
     pub notes: Notes,
-}
-
-/// The event in hand.
-struct Draft {
-    start: TimeReader,
-    duration: TimeReader,
-    first_slot: usize,
-    first_odd_time: usize,
 }
 
 pub struct Parser {
@@ -49,7 +37,7 @@ pub struct Parser {
     pub sites: SeenSites,
     pub imports: Imports,
     dialect: Dialect,
-    draft: Draft,
+    pub draft: Draft,
     guesser: Guesser,
     found: Vec<Found>,
     tokens: Vec<Token>,
@@ -71,14 +59,13 @@ enum Outcome {
 
 impl Parser {
     pub fn new(dialect: Dialect) -> Self {
-        let time = TimeReader::new(dialect.in_nanoseconds);
         Self {
             run: Run::default(),
             shapes: Shapes::default(),
             sites: SeenSites::default(),
             imports: Imports::default(),
             dialect,
-            draft: Draft { start: time, duration: time, first_slot: 0, first_odd_time: 0 },
+            draft: Draft::new(dialect.in_nanoseconds),
             guesser: Guesser::default(),
             found: Vec::new(),
             tokens: Vec::new(),
@@ -98,7 +85,8 @@ impl Parser {
         loop {
             let guess = self.guesser.guess();
             let is_first = opens_array && at == 0;
-            let (site, end) = match self.as_site(guess, text, at).filter(|_| !is_first) {
+            let (site, end) = match self.sites.read_as(guess, text, at, &mut self.draft).filter(|_| !is_first)
+            {
                 Some(end) => {
                     self.guesser.confirm(guess);
                     (guess, end)
@@ -116,13 +104,7 @@ impl Parser {
                     Outcome::Stop => return Ok(at),
                 },
             };
-            let ((start, start_form), (duration, duration_form)) =
-                (self.draft.start.commit(), self.draft.duration.commit());
-            self.run.rows.end_row(site, start, duration);
-            self.run.start_forms.push(start_form);
-            self.run.duration_forms.push(duration_form);
-            (self.draft.first_slot, self.draft.first_odd_time) =
-                (self.run.rows.slots.len(), self.run.odd_times.len());
+            self.run.rows.push(self.draft.finish(site));
             at = end;
         }
     }
@@ -131,22 +113,10 @@ impl Parser {
         if self.sites.size_in_bytes() + self.shapes.size_in_bytes() > CACHE_BYTES {
             *self = Self::new(self.dialect);
         }
-        let time = TimeReader::new(self.dialect.in_nanoseconds);
-        self.draft = Draft { start: time, duration: time, first_slot: 0, first_odd_time: 0 };
-        let Run { rows, start_forms, duration_forms, odd_times, skipped, notes } = &mut self.run;
-        rows.clear();
-        [start_forms, duration_forms, odd_times].into_iter().for_each(Vec::clear);
-        skipped.clear();
-        notes.0.clear();
-    }
-
-    /// Forgets whatever a failed attempt read.
-    #[inline(always)]
-    fn begin_event(&mut self) {
-        self.run.rows.slots.truncate(self.draft.first_slot);
-        self.run.odd_times.truncate(self.draft.first_odd_time);
-        self.draft.start.clear();
-        self.draft.duration.clear();
+        self.draft.clear(self.dialect.in_nanoseconds);
+        self.run.rows.clear();
+        self.run.skipped.clear();
+        self.run.notes.0.clear();
     }
 
     #[inline(never)]
@@ -161,7 +131,10 @@ impl Parser {
     ) -> Result<Outcome> {
         if !is_first {
             let successor = self.guesser.second_guess();
-            if let Some(end) = (successor != guess).then(|| self.as_site(successor, text, at)).flatten() {
+            if let Some(end) = (successor != guess)
+                .then(|| self.sites.read_as(successor, text, at, &mut self.draft))
+                .flatten()
+            {
                 return Ok(Outcome::Event { site: successor, end, is_cacheable: true });
             }
             if let Some((shape, end)) = self.as_known_shape(text, at) {
@@ -174,39 +147,13 @@ impl Parser {
         }
         let outcome = self.tokenize(text, at, is_first, is_last_text);
         if !matches!(outcome, Ok(Outcome::Event { .. })) {
-            self.begin_event();
+            self.draft.begin();
         }
         outcome
     }
 
-    #[inline(always)]
-    fn as_site(&mut self, site: u32, text: &[u8], mut at: usize) -> Option<usize> {
-        let first_step = self.sites.sites.get(site as usize)?.first_step as usize;
-        self.begin_event();
-        let (Run { rows, odd_times, .. }, draft) = (&mut self.run, &mut self.draft);
-        for step in &self.sites.steps[first_step..] {
-            is_at(&self.sites.text, step.text_start as usize, step.text_length as usize, text, at)
-                .then_some(())?;
-            at += step.text_length as usize;
-            at = match step.class {
-                Class::Slot(SlotType::Int) => {
-                    read_int(text, at).map(|(bits, end)| (rows.slots.push(bits), end).1)?
-                }
-                Class::Start => draft.start.read(text, at, odd_times)?,
-                Class::Duration => draft.duration.read(text, at, odd_times)?,
-                Class::Slot(slot_type) => {
-                    read_slot(slot_type, text, at).map(|(bits, end)| (rows.slots.push(bits), end).1)?
-                }
-                Class::QuotedStart => read_quoted_time(&mut draft.start, text, at, odd_times)?,
-                Class::QuotedDuration => read_quoted_time(&mut draft.duration, text, at, odd_times)?,
-                _ => break,
-            };
-        }
-        Some(at)
-    }
-
     fn as_known_shape(&mut self, text: &[u8], mut at: usize) -> Option<(u32, usize)> {
-        self.begin_event();
+        self.draft.begin();
         self.found.clear();
         let mut next = self.shapes.nodes[0].child;
         while next != 0 {
@@ -220,46 +167,16 @@ impl Parser {
                 self.found.push(Found { class: Class::End, span: start..start });
                 return Some((node.child, start));
             }
-            let marks = (self.run.rows.slots.len(), self.run.odd_times.len());
-            match self.read_value(node.policy, text, start) {
+            let mark = self.draft.mark();
+            match self.draft.read(node.policy, text, start) {
                 Some((class, end)) if class == node.class => {
                     self.found.push(Found { class, span: start..end });
                     (at, next) = (end, node.child);
                 }
-                _ => (self.run.rows.slots.truncate(marks.0), self.run.odd_times.truncate(marks.1)).0,
+                _ => self.draft.rewind(mark),
             }
         }
         None
-    }
-
-    /// Reads the valid JSON value at `at`, unless it is a map.
-    #[inline(always)]
-    fn read_value(&mut self, policy: Policy, text: &[u8], at: usize) -> Option<(Class, usize)> {
-        let first = *text.get(at)?;
-        let odd_times = &mut self.run.odd_times;
-        let typed = match policy {
-            Policy::Free => read_any_slot(text, at).map(|(slot_type, bits, end)| {
-                (self.run.rows.slots.push(bits), (Class::Slot(slot_type), end)).1
-            }),
-            Policy::Start if first == b'"' => read_quoted_time(&mut self.draft.start, text, at, odd_times)
-                .map(|end| (Class::QuotedStart, end)),
-            Policy::Start => self.draft.start.read(text, at, odd_times).map(|end| (Class::Start, end)),
-            Policy::Duration if first == b'"' => {
-                read_quoted_time(&mut self.draft.duration, text, at, odd_times)
-                    .map(|end| (Class::QuotedDuration, end))
-            }
-            Policy::Duration => {
-                self.draft.duration.read(text, at, odd_times).map(|end| (Class::Duration, end))
-            }
-            Policy::Phase => matches!(text.get(at..at + 3), Some([b'"', b'#'..=b'[' | b']'..=b'~', b'"']))
-                .then_some((Class::Phase, at + 3)),
-            Policy::Constant | Policy::End => None,
-        };
-        typed.or_else(|| match first {
-            b'"' => Some((Class::Text, strict_string_end(text, at).ok()?)),
-            b'{' | ..=b' ' => None,
-            _ => Some((Class::Constant, scan(text, at, drop).ok()?)),
-        })
     }
 
     #[inline(never)]
@@ -357,48 +274,13 @@ impl Parser {
                 (overridden.policy, is_plain) = (Some(Policy::Constant), false);
             }
         }
-        self.begin_event();
+        self.draft.begin();
         self.found.clear();
         for (policy, span) in keys.iter().filter_map(|key| key.policy).zip(spans) {
-            let class = self.read_repaired_value(policy, text, span.clone());
+            let class = self.draft.read_span(policy, text, span.clone());
             self.found.push(Found { class, span });
         }
         self.found.push(Found { class: Class::End, span: end..end });
         (keys, is_plain)
     }
-
-    fn read_repaired_value(&mut self, policy: Policy, text: &[u8], span: Range<usize>) -> Class {
-        let before =
-            (self.run.rows.slots.len(), self.run.odd_times.len(), self.draft.start, self.draft.duration);
-        if let Some((class, _)) =
-            self.read_value(policy, text, span.start).filter(|&(_, end)| end == span.end)
-        {
-            return class;
-        }
-        self.run.rows.slots.truncate(before.0);
-        self.run.odd_times.truncate(before.1);
-        (self.draft.start, self.draft.duration) = (before.2, before.3);
-        let (raw, odd_times) = (&text[span], &mut self.run.odd_times);
-        match policy {
-            Policy::Start if self.draft.start.read_verbatim(raw, odd_times).is_some() => Class::Start,
-            Policy::Duration if self.draft.duration.read_verbatim(raw, odd_times).is_some() => {
-                Class::Duration
-            }
-            _ if raw.starts_with(b"\"") => Class::Text,
-            _ => Class::Constant,
-        }
-    }
-}
-
-#[inline(never)]
-fn read_quoted_time(time: &mut TimeReader, text: &[u8], at: usize, odd_times: &mut Vec<u8>) -> Option<usize> {
-    let (before, mark) = (*time, odd_times.len());
-    let end = tracereel_json::number::quoted(text, at, |text, at| {
-        time.read(text, at, odd_times).map(|end| ((), end))
-    });
-    if end.is_none() {
-        *time = before;
-        odd_times.truncate(mark);
-    }
-    end.map(|((), end)| end)
 }

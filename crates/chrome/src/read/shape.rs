@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use tracereel_model::bytes::put_counted;
 use tracereel_model::{Field, Holds, Interner, SlotType};
+use wide::u8x32;
 
 use crate::spelling::part;
 
@@ -244,14 +245,22 @@ impl Shapes {
     }
 }
 
+/// Text is compared in blocks of this size.
+pub const BLOCK: usize = 32;
+
+/// Whether two blocks start with the same `length` bytes.
+#[inline(always)]
+pub fn blocks_agree(expected: &[u8; BLOCK], found: &[u8; BLOCK], length: usize) -> bool {
+    let same = u8x32::from_array(*expected).simd_eq(u8x32::from_array(*found)).to_bitmask();
+    (!u64::from(same)).trailing_zeros() as usize >= length
+}
+
 /// Whether the `length` bytes of `known` at `known_at` are in `text` at `at`.
 #[inline(always)]
 pub fn is_at(known: &[u8], known_at: usize, length: usize, text: &[u8], at: usize) -> bool {
-    let block = |bytes: &[u8], at: usize| Some(u128::from_le_bytes(bytes.get(at..at + 16)?.try_into().ok()?));
-    if length <= 16
-        && let (Some(expected), Some(found)) = (block(known, known_at), block(text, at))
-    {
-        return (expected ^ found).trailing_zeros() as usize >= 8 * length;
+    let block = |bytes: &'_ [u8], at: usize| <[u8; BLOCK]>::try_from(bytes.get(at..at + BLOCK)?).ok();
+    match (block(known, known_at), block(text, at)) {
+        (Some(expected), Some(found)) if length <= BLOCK => blocks_agree(&expected, &found, length),
+        _ => text.get(at..at + length) == Some(&known[known_at..known_at + length]),
     }
-    text.get(at..at + length) == Some(&known[known_at..known_at + length])
 }

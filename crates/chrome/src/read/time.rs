@@ -1,9 +1,9 @@
 //! Reads `ts` and `dur`, and notes how each was written.
 
-use tracereel_json::number::{ends_at, read_int, read_microseconds, read_scaled};
+use tracereel_json::number::{Window, ends_at, read_int, read_microseconds, read_scaled};
 use tracereel_model::bytes::put_counted;
 
-use crate::spelling::form;
+use crate::spelling::{LONGEST_TIME, form};
 
 /// Reads one column of times.
 #[derive(Clone, Copy)]
@@ -36,32 +36,40 @@ impl TimeReader {
         (self.ns, self.form)
     }
 
-    /// Reads the time at `at`, and tells where it ends.
+    /// Reads an ordinary time, and tells its length. The caller checks what follows.
     #[inline(always)]
-    pub fn read(&mut self, text: &[u8], at: usize, odd_times: &mut Vec<u8>) -> Option<usize> {
-        match read_microseconds(text, at) {
-            Some((time, end)) if !self.in_nanoseconds && ends_at(text, end) => {
-                self.ns = time.ns;
-                if time.decimals > 3 {
-                    self.form = form::FINER;
-                    put_counted(odd_times, &text[end + 3 - time.decimals..end]);
-                } else {
-                    let decimals = time.decimals as u8;
-                    self.form = if time.is_padded { decimals } else { decimals.min(self.decimals) };
-                }
-                Some(end)
-            }
-            _ => self.read_unusual(text, at, odd_times),
-        }
+    pub fn read_quickly(&mut self, window: &Window) -> Option<usize> {
+        let (time, length) = read_microseconds(window).filter(|_| !self.in_nanoseconds)?;
+        (self.ns, self.form) =
+            (time.ns, if time.is_padded { time.decimals } else { time.decimals.min(self.decimals) });
+        Some(length)
     }
 
-    #[inline(never)]
-    fn read_unusual(&mut self, text: &[u8], at: usize, odd_times: &mut Vec<u8>) -> Option<usize> {
-        if let Some((ns, end)) =
-            read_int(text, at).filter(|&(_, end)| self.in_nanoseconds && ends_at(text, end))
+    /// Reads any time that is a valid JSON number, and tells where it ends.
+    pub fn read(&mut self, text: &[u8], at: usize, odd_times: &mut Vec<u8>) -> Option<usize> {
+        let rest = text.get(at..)?;
+        let window = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)));
+        let mut read = *self;
+        let mut length = read.read_quickly(&window);
+        if let Some(whole) =
+            length.filter(|&length| length > 4 && window[length - 4] == b'.' && !ends_at(rest, length))
         {
-            (self.ns, self.form) = (ns, form::NANOSECONDS);
-            return Some(end);
+            let finer = &rest[whole..]
+                [..rest[whole..].iter().take(LONGEST_TIME).take_while(|byte| byte.is_ascii_digit()).count()];
+            length = Some(whole + finer.len());
+            if ends_at(rest, whole + finer.len()) {
+                (read.ns, read.form) = (read.ns + i64::from(finer[0] >= b'5'), form::FINER);
+                put_counted(odd_times, finer);
+            }
+        } else if let Some((ns, end)) = read_int(rest, 0).filter(|_| self.in_nanoseconds) {
+            (read.ns, read.form, length) = (ns, form::NANOSECONDS, Some(end));
+        }
+        if let Some(length) = length.filter(|&length| ends_at(rest, length)) {
+            *self = read;
+            return Some(at + length);
         }
         let end =
             tracereel_json::scan(text, at, drop).ok().filter(|_| matches!(text[at], b'-' | b'0'..=b'9'))?;
@@ -70,6 +78,7 @@ impl TimeReader {
 
     /// Reads all of `raw` as a time, however it is written.
     pub fn read_verbatim(&mut self, raw: &[u8], odd_times: &mut Vec<u8>) -> Option<()> {
+        (raw.len() <= LONGEST_TIME).then_some(())?;
         // Kineto writes minus one and a half as `-1.-500`.
         let number = match str::from_utf8(raw).ok()?.split_once(".-") {
             Some((whole, fraction)) => format!("-{}.{fraction:0>3}", whole.trim_start_matches('-')),

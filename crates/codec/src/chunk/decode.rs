@@ -6,7 +6,7 @@ use super::{TIME_STREAMS, take_front};
 use crate::channel::ResidualReader;
 use crate::noise::NoiseReader;
 use crate::records::{self, items};
-use crate::slots::{Predictor, SlotModel, SlotRows};
+use crate::slots::{Predictor, REGISTERS, SlotModel, SlotRows};
 use crate::times::{NO_ROW, TimeCoder, TimeColumns};
 use crate::{fb, sequence, sites, streams};
 
@@ -49,7 +49,8 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     let (timed, slotted) = super::coded_sites(&tables, &stems, &stem_of_site);
     let predictors: Vec<Predictor> = items(chunk.predictors()).map(Predictor::from).collect();
     let lanes: Vec<fb::Lane> = items(chunk.lanes()).copied().collect();
-    let is_consistent = predictors.iter().all(|predictor| (predictor.register as usize) < registers)
+    let is_consistent = registers <= REGISTERS
+        && predictors.iter().all(|predictor| (predictor.register as usize) < registers)
         && slotted.iter().all(|site| site.first_predictor as usize + site.slots as usize <= predictors.len())
         && timed.iter().all(|site| site.lane as usize <= if site.has_start { lanes.len() } else { 0 });
     is_consistent.then_some(()).or_malformed("column plan")?;

@@ -10,7 +10,7 @@ use crate::channel::ResidualWriter;
 use crate::noise::NoiseWriter;
 use crate::records::{self, store_strings};
 use crate::sites::SiteVectors;
-use crate::slots::{Predictor, SlotModel, SlotRows};
+use crate::slots::{Predictor, REGISTERS, SlotModel, SlotRows};
 use crate::streams::{self, Texture};
 use crate::times::{NO_ROW, TimeCoder, TimeColumns};
 use crate::{fb, plan, sequence, sites};
@@ -33,16 +33,20 @@ impl SlotPlan {
                 let first = plan.predictors.len() as u32;
                 for (key, slot_type) in tables.layout_of(stem).slots() {
                     // Keys that are themselves data would otherwise get a stream each.
-                    let next = registers.len() as u32 % 1024;
+                    let next = (registers.len() % REGISTERS) as u16;
                     let register = *registers.entry((key, slot_type)).or_insert(next);
-                    plan.predictors.push(Predictor { base: fb::Base::LAST, operand: register, register });
+                    plan.predictors.push(Predictor {
+                        base: fb::Base::LAST,
+                        operand: register.into(),
+                        register,
+                    });
                     plan.types.push(slot_type);
                 }
                 first
             });
             plan.first_of_stem.push(first);
         }
-        Self { registers: registers.len().min(1024), ..plan }
+        Self { registers: registers.len().min(REGISTERS), ..plan }
     }
 }
 
@@ -190,7 +194,7 @@ fn build_tables(
     let predictors = slots
         .predictors
         .iter()
-        .map(|predictor| fb::Predictor::new(predictor.operand, predictor.register, predictor.base));
+        .map(|predictor| fb::Predictor::new(predictor.operand, predictor.register.into(), predictor.base));
     let args = fb::ChunkArgs {
         sites: Some(fb::Sites::create(builder, &sites)),
         stems: Some(builder.create_vector(stems)),
