@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::ops::Range;
 
+use tracereel_json::facts::{self, DISTRIBUTED};
 use tracereel_json::number::TimePrinter;
 use tracereel_json::{Hole, Style, TemplateBuilder, Text, parse, print, print_text, scan};
-use tracereel_model::{Batch, DeviceInfo, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value};
+use tracereel_model::{Batch, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value};
 
-use crate::read::facts::{BASE_TIME, DEVICES, DISTRIBUTED};
 use crate::turns::print_in_order;
 
 /// Writes a JSON object with `traceEvents`, one event to a line, times in microseconds exact to the nanosecond.
@@ -68,42 +68,6 @@ impl<W: Write + Send> ChromeSink<W> {
         self.add_key(key);
         print(&mut self.late, value, Style::Spaced);
     }
-
-    /// States the facts that no property has stated, as Kineto would.
-    fn add_facts(&mut self) {
-        let Facts { base_time_ns, rank, devices, .. } = std::mem::take(&mut self.facts);
-        let (mut distributed, mut described) = (Packer::default(), Packer::default());
-        distributed.open_map();
-        distributed.push("rank".into());
-        distributed.push(rank.map_or(Value::Null, Value::from));
-        distributed.close();
-        described.open_list();
-        devices.iter().for_each(|device| pack_device(&mut described, device));
-        described.close();
-        let stated = [
-            (BASE_TIME, base_time_ns.map(Value::Int)),
-            (DISTRIBUTED, rank.map(|_| distributed.value())),
-            (DEVICES, devices.first().map(|_| described.value())),
-        ];
-        for (key, value) in stated {
-            if let Some(value) = value.filter(|_| self.keys.iter().all(|known| known != key)) {
-                self.add_member(key, value);
-            }
-        }
-    }
-}
-
-fn pack_device(packer: &mut Packer, device: &DeviceInfo) {
-    let identity = [("id", Value::from(device.device)), ("name", device.name.as_str().into())];
-    let properties = device.properties.iter().map(|(key, &value)| (key.as_str(), Value::Int(value)));
-    packer.open_map();
-    for (key, value) in
-        identity.into_iter().chain(device.rank.map(|rank| ("ofRank", rank.into()))).chain(properties)
-    {
-        packer.push(key.into());
-        packer.push(value);
-    }
-    packer.close();
 }
 
 impl<W: Write + Send> Sink for ChromeSink<W> {
@@ -143,7 +107,7 @@ impl<W: Write + Send> Sink for ChromeSink<W> {
     }
 
     fn close(&mut self) -> Result<Notes> {
-        self.add_facts();
+        facts::unstated(&self.facts, &self.keys).iter().for_each(|property| self.add_property(property));
         self.begin()?;
         self.output.write_all(b"\n]")?;
         self.output.write_all(&self.late)?;

@@ -19,9 +19,10 @@ pub struct NewEvent<'a> {
     pub start_ns: Option<i64>,
     /// Its duration in nanoseconds.
     pub duration_ns: Option<i64>,
-    /// Keys and values in turn.
-    pub(crate) attributes: Packer,
-    pub(crate) args: Packer,
+    /// The fields beside its arguments: keys and values in turn.
+    pub attributes: Packer,
+    /// Its arguments: keys and values in turn.
+    pub args: Packer,
 }
 
 impl<'a> NewEvent<'a> {

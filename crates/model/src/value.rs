@@ -369,6 +369,11 @@ impl Packer {
         self.0.push(TEXT_END);
     }
 
+    /// Appends all that was pushed to `other`.
+    pub fn extend(&mut self, other: &Self) {
+        self.0.extend_from_slice(&other.0);
+    }
+
     /// Forgets what was pushed, and keeps the memory.
     pub fn clear(&mut self) {
         self.0.clear();

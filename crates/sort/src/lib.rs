@@ -12,6 +12,8 @@
 //! # Ok::<(), tracereel_model::Error>(())
 //! ```
 
+mod timeline;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
@@ -23,6 +25,8 @@ use std::path::{Path, PathBuf};
 use bytemuck::Pod;
 use rayon::slice::ParallelSliceMut;
 use tracereel_model::{Error, Result};
+
+pub use crate::timeline::{Bracket, Brackets, Slice, Timeline, UNENDED};
 
 const DEFAULT_MEMORY_BYTES: usize = 48 << 20;
 const BLOCK_BYTES: usize = 64 << 10;
@@ -72,36 +76,40 @@ impl<T: Pod + Ord + Send> Sorter<T> {
     /// The records in order. Equal ones keep the order in which they were pushed.
     pub fn finish(mut self) -> Result<Sorted<T>> {
         self.records.par_sort();
-        let spilled = self.runs.into_iter().map(|unread| Run { block: Vec::new().into_iter(), unread });
-        let runs = spilled.chain([Run { block: self.records.into_iter(), unread: 0..0 }]).collect();
+        let runs = self.runs.into_iter().map(|whole| Run {
+            block: Vec::new(),
+            next: 0,
+            unread: whole.clone(),
+            whole,
+        });
+        let runs = runs.chain([Run { block: self.records, next: 0, unread: 0..0, whole: 0..0 }]).collect();
         let mut sorted = Sorted { runs, heads: BinaryHeap::new(), file: self.file };
-        if sorted.file.is_some() {
-            for (index, run) in sorted.runs.iter_mut().enumerate() {
-                sorted.heads.extend(run.next(sorted.file.as_ref())?.map(|record| Reverse((record, index))));
-            }
-        }
+        sorted.rewind()?;
         Ok(sorted)
     }
 }
 
 struct Run<T> {
-    block: std::vec::IntoIter<T>,
+    block: Vec<T>,
+    next: usize,
+    /// Where it is in the file, in records. Empty for the run that stayed in memory.
+    whole: Range<u64>,
     unread: Range<u64>,
 }
 
 impl<T: Pod> Run<T> {
     #[inline]
     fn next(&mut self, file: Option<&File>) -> io::Result<Option<T>> {
-        if let Some(mut file) = file.filter(|_| self.block.len() == 0 && !self.unread.is_empty()) {
+        if let Some(mut file) = file.filter(|_| self.next >= self.block.len() && !self.unread.is_empty()) {
             let count =
                 (self.unread.end - self.unread.start).min(BLOCK_BYTES.div_ceil(size_of::<T>()) as u64);
-            let mut block = vec![T::zeroed(); count as usize];
+            self.block.resize(count as usize, T::zeroed());
             file.seek(SeekFrom::Start(self.unread.start * size_of::<T>() as u64))?;
-            file.read_exact(bytemuck::cast_slice_mut(&mut block))?;
-            self.unread.start += count;
-            self.block = block.into_iter();
+            file.read_exact(bytemuck::cast_slice_mut(&mut self.block))?;
+            (self.unread.start, self.next) = (self.unread.start + count, 0);
         }
-        Ok(self.block.next())
+        self.next += 1;
+        Ok(self.block.get(self.next - 1).copied())
     }
 }
 
@@ -112,13 +120,28 @@ pub struct Sorted<T> {
     file: Option<File>,
 }
 
+impl<T: Pod + Ord> Sorted<T> {
+    /// Goes back to the first record.
+    pub fn rewind(&mut self) -> Result<()> {
+        self.heads.clear();
+        for (index, run) in self.runs.iter_mut().enumerate() {
+            (run.next, run.unread) =
+                (if run.whole.is_empty() { 0 } else { run.block.len() }, run.whole.clone());
+            if self.file.is_some() {
+                self.heads.extend(run.next(self.file.as_ref())?.map(|record| Reverse((record, index))));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl<T: Pod + Ord> Iterator for Sorted<T> {
     type Item = Result<T>;
 
     #[inline]
     fn next(&mut self) -> Option<Result<T>> {
         if self.file.is_none() {
-            return self.runs[0].block.next().map(Ok);
+            return self.runs[0].next(None).map_err(Error::from).transpose();
         }
         let mut head = self.heads.peek_mut()?;
         let Reverse((record, index)) = *head;

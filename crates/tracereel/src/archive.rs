@@ -35,7 +35,7 @@ pub fn pack(input: &Path, output: &Path, remove_input: bool, job: &Job) -> Resul
     }
     let opened = Input::open(input, job)?;
     match opened.format() {
-        InputFormat::Chrome => {}
+        InputFormat::Chrome | InputFormat::Perfetto => {}
         InputFormat::Capture => {
             return Err(Error::invalid("this is a capture already").in_file(opened.name()));
         }
@@ -130,6 +130,7 @@ fn restore(source: &mut dyn Source, output: &mut (dyn Write + Send)) -> Result<A
 pub(crate) fn restore_batch(batch: &Batch, output: &mut (dyn Write + Send)) -> Result<()> {
     match batch.original.as_ref().map(|section| &*section.name) {
         Some(tracereel_chrome::FORMAT) => tracereel_chrome::restore(batch, output),
+        Some(tracereel_perfetto::FORMAT) => tracereel_perfetto::restore(batch, output),
         Some(other) => {
             Err(Error::invalid(format!("this build cannot restore {other:?} files; upgrade tracereel")))
         }

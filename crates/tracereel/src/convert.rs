@@ -8,13 +8,14 @@ use tracereel_chrome::ChromeSink;
 use tracereel_model::{Batch, Error, Notes, Result, Severity, Sink, Source};
 use tracereel_writer::Writer;
 
-use crate::output::Output;
+use crate::output::{Output, folder_of};
 use crate::{Input, Job};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Encoding {
     Capture,
     Chrome,
+    Perfetto,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +46,9 @@ impl FromStr for Format {
         };
         let encoding = match (rest.rsplit('.').next().unwrap_or(rest), compression) {
             ("reel", Compression::None) => Encoding::Capture,
+            ("pftrace" | "perfetto" | "perfetto-trace", Compression::None | Compression::Gzip) => {
+                Encoding::Perfetto
+            }
             ("json" | "chrome", _) => Encoding::Chrome,
             _ => {
                 return Err(Error::invalid(format!(
@@ -85,7 +89,8 @@ pub(crate) fn write<'a>(
 ) -> Result<Notes> {
     let mut output = Output::create(path, inputs, job)?;
     let source = &mut *open()?;
-    let mut write = |output: &mut (dyn Write + Send)| encode(source, format.encoding, output);
+    let mut write =
+        |output: &mut (dyn Write + Send)| encode(source, format.encoding, output, &folder_of(path));
     let notes = match format.compression {
         Compression::None => write(&mut output)?,
         Compression::Gzip => {
@@ -102,9 +107,15 @@ pub(crate) fn write<'a>(
     Ok(notes)
 }
 
-fn encode(source: &mut dyn Source, encoding: Encoding, output: &mut (dyn Write + Send)) -> Result<Notes> {
+fn encode(
+    source: &mut dyn Source,
+    encoding: Encoding,
+    output: &mut (dyn Write + Send),
+    folder: &Path,
+) -> Result<Notes> {
     let mut sink: Box<dyn Sink> = match encoding {
         Encoding::Capture => Box::new(Writer::new(output)?),
+        Encoding::Perfetto => Box::new(tracereel_perfetto::PerfettoSink::new(output, folder)),
         Encoding::Chrome => Box::new(ChromeSink::new(output)),
     };
     let (mut notes, mut events) = (Notes::default(), 0);

@@ -76,7 +76,7 @@ pub fn plan_pack(paths: &[PathBuf], output: Option<&Path>) -> Result<Vec<Task>> 
     plan(
         paths,
         output,
-        |format| matches!(format, InputFormat::Chrome),
+        |format| matches!(format, InputFormat::Chrome | InputFormat::Perfetto),
         |input| {
             let mut name = OsString::from(without_compression(input));
             name.push(".reel");

@@ -24,12 +24,15 @@ pub enum InputFormat {
     Capture,
     /// Chrome trace JSON.
     Chrome,
+    /// A Perfetto protobuf trace.
+    Perfetto,
 }
 
 impl InputFormat {
     fn of(head: &[u8]) -> Option<Self> {
         match head {
             _ if tracereel_reader::looks_like_capture(head) => Some(Self::Capture),
+            _ if tracereel_perfetto::looks_like_perfetto(head) => Some(Self::Perfetto),
             _ if tracereel_chrome::looks_like_json(head) => Some(Self::Chrome),
             _ => None,
         }
@@ -134,6 +137,7 @@ impl Input {
         let source = || -> Result<Box<dyn Source>> {
             Ok(match self.format {
                 InputFormat::Capture => Box::new(StreamReader::new(bytes)?),
+                InputFormat::Perfetto => Box::new(tracereel_perfetto::PerfettoSource::new(bytes)),
                 InputFormat::Chrome => Box::new(ChromeSource::new(bytes, self.expected_bytes)?),
             })
         };

@@ -2,15 +2,15 @@
 
 use memchr::memmem;
 use tracereel_json::{
-    Repair, Stop, Style, pack_tokens, scan, scan_tolerantly, skip_space, strict_string_end, to_string,
+    Repair, Stop, Style, facts, pack_tokens, scan, scan_tolerantly, skip_space, strict_string_end, to_string,
     unescape,
 };
 use tracereel_model::{Batch, Error, ErrorKind, Packer, Property, Result, Severity, limits};
 
+use super::End;
 use super::assemble::Assembler;
 use super::boundary::{skip_separator, starts_event};
 use super::parser::Parser;
-use super::{End, facts};
 
 const EVENTS_KEY: &[u8] = b"\"traceEvents\"";
 const CUT_SHORT: &str = "the file is cut short";

@@ -9,7 +9,6 @@ mod assemble;
 mod boundary;
 mod document;
 mod draft;
-pub mod facts;
 mod guess;
 mod parser;
 mod shape;

@@ -1,0 +1,133 @@
+//! Track descriptors, as processes and threads.
+//!
+//! A track that is no thread becomes a thread of its process, with a made-up id and the track's name.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use tracereel_model::{Kind, PROCESS_RANK, Value};
+
+use super::decode::{Decoded, text};
+use crate::RANK_LABEL;
+use crate::protos::{CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
+
+/// Above any real thread id, and within what Perfetto's JSON importer takes.
+const FIRST_MADE_UP_ID: i64 = 1 << 30;
+
+/// A process and a thread.
+pub type Place = (i64, i64);
+
+#[derive(Default)]
+pub struct Tracks {
+    described: HashMap<u64, TrackDescriptor>,
+    places: HashMap<u64, Place>,
+    made_up: i64,
+    /// What was last said of each process and thread, so that repeated descriptors add no events.
+    said: HashMap<(&'static str, Place), String>,
+}
+
+impl Tracks {
+    pub fn describe(&mut self, track: TrackDescriptor) {
+        let known = self.described.entry(track.uuid()).or_default();
+        // Later descriptors may add a name, but the first decides what the track is.
+        if known.uuid.is_none() || name_of(known).is_none() && name_of(&track).is_some() {
+            *known = track;
+        }
+    }
+
+    pub fn counter(&self, uuid: u64) -> Option<&CounterDescriptor> {
+        self.described.get(&uuid)?.counter.as_ref()
+    }
+
+    pub fn name(&self, uuid: u64) -> Option<Arc<str>> {
+        name_of(self.described.get(&uuid)?).map(text)
+    }
+
+    /// The process that a track is in, and the thread if it is one or is under one.
+    pub fn owner(&self, uuid: u64) -> (i64, Option<i64>) {
+        let mut ancestry =
+            std::iter::successors(self.described.get(&uuid), |track| self.described.get(&track.parent_uuid?))
+                .take(64);
+        let owner = ancestry.find_map(|track| match (&track.thread, &track.process) {
+            (Some(thread), _) => Some((thread.pid().into(), Some(thread.tid()))),
+            (_, process) => Some((process.as_ref()?.pid().into(), None)),
+        });
+        owner.unwrap_or_default()
+    }
+
+    /// Where a track's slices go. The first time, that may take an event to name the place.
+    pub fn place(&mut self, uuid: u64, out: &mut Vec<Decoded>) -> Place {
+        if let Some(&place) = self.places.get(&uuid) {
+            return place;
+        }
+        let place = match self.described.get(&uuid).and_then(|track| track.thread.as_ref()) {
+            Some(thread) => (thread.pid().into(), thread.tid()),
+            None => {
+                let place = (self.owner(uuid).0, FIRST_MADE_UP_ID + self.made_up);
+                self.made_up += 1;
+                out.extend(
+                    self.name(uuid).map(|name| metadata("thread_name", place, "name", (*name).into())),
+                );
+                place
+            }
+        };
+        self.places.insert(uuid, place);
+        place
+    }
+
+    /// Adds the metadata events that descriptors amount to.
+    pub fn announce(
+        &mut self,
+        process: Option<&ProcessDescriptor>,
+        thread: Option<&ThreadDescriptor>,
+        out: &mut Vec<Decoded>,
+    ) {
+        let mut say = |name, place, key, value: Option<Value<'_>>| {
+            if let Some(value) = value.filter(|value| {
+                self.said.insert((name, place), format!("{value:?}")) != Some(format!("{value:?}"))
+            }) {
+                out.push(metadata(name, place, key, value));
+            }
+        };
+        if let Some(process) = process {
+            let place = (process.pid().into(), 0);
+            let labels: Vec<_> = process.process_labels.iter().map(|label| text(label)).collect();
+            let rank = labels.iter().find_map(|label| label.strip_prefix(RANK_LABEL)?.parse::<u32>().ok());
+            say(
+                "process_name",
+                place,
+                "name",
+                process.process_name.as_deref().map(text).as_deref().map(Value::Text),
+            );
+            say(
+                "process_labels",
+                place,
+                "labels",
+                Some(Value::Text(&labels.join(","))).filter(|_| !labels.is_empty()),
+            );
+            say("process_sort_index", place, "sort_index", process.legacy_sort_index.map(Value::from));
+            say(PROCESS_RANK, place, "rank", rank.map(Value::from));
+        }
+        if let Some(thread) = thread {
+            let place = (thread.pid().into(), thread.tid());
+            say(
+                "thread_name",
+                place,
+                "name",
+                thread.thread_name.as_deref().map(text).as_deref().map(Value::Text),
+            );
+            say("thread_sort_index", place, "sort_index", thread.legacy_sort_index.map(Value::from));
+        }
+    }
+}
+
+fn name_of(track: &TrackDescriptor) -> Option<&[u8]> {
+    track.name.as_deref().or(track.static_name.as_deref()).or(track.atrace_name.as_deref())
+}
+
+fn metadata(name: &str, place: Place, key: &str, value: Value<'_>) -> Decoded {
+    let mut event = Decoded { name: Some(name.into()), time: None, ..Decoded::new(Kind::METADATA, place, 0) };
+    event.args.push(key.into());
+    event.args.push(value);
+    event
+}

@@ -1,0 +1,122 @@
+//! Protobuf without a schema, down to how each number was padded.
+
+use tracereel_model::bytes::{Cursor, put_varint};
+
+pub const VARINT: u8 = 0;
+pub const FIXED64: u8 = 1;
+pub const BYTES: u8 = 2;
+pub const FIXED32: u8 = 5;
+
+/// One field of a message.
+#[derive(Clone, Copy)]
+pub struct WireField<'a> {
+    pub number: u32,
+    pub wire_type: u8,
+    /// The length of its varint, or of its length, if that is longer than it need be; otherwise 0.
+    pub padded_to: u8,
+    /// Its number, or its length.
+    pub value: u64,
+    pub bytes: &'a [u8],
+}
+
+/// A varint that [`put_padded`] gives back exactly, and its padding.
+#[inline]
+pub fn take_padded(cursor: &mut Cursor<'_>) -> Option<(u64, u8)> {
+    let whole = cursor.0;
+    let value = cursor.varint()?;
+    match &whole[..whole.len() - cursor.0.len()] {
+        written @ [_, .., 0] => Some((value, written.len() as u8)),
+        [_, _, _, _, _, _, _, _, _, 2..=u8::MAX] => None,
+        _ => Some((value, 0)),
+    }
+}
+
+pub fn put_padded(out: &mut Vec<u8>, value: u64, padded_to: u8) {
+    let start = out.len();
+    put_varint(out, value);
+    while out.len() < start + usize::from(padded_to) {
+        *out.last_mut().expect("a varint has a byte") |= 0x80;
+        out.push(0);
+    }
+}
+
+/// The next field, or `None` if it is malformed or cut.
+#[inline]
+pub fn take_field<'a>(cursor: &mut Cursor<'a>) -> Option<WireField<'a>> {
+    let (tag, _) =
+        take_padded(cursor).filter(|&(tag, padded_to)| (8..1 << 26).contains(&tag) && padded_to == 0)?;
+    let wire_type = tag as u8 & 7;
+    let (value, padded_to) = match wire_type {
+        VARINT | BYTES => take_padded(cursor)?,
+        FIXED64 => (u64::from_le_bytes(cursor.array()?), 0),
+        FIXED32 => (u32::from_le_bytes(cursor.array()?).into(), 0),
+        _ => return None,
+    };
+    let bytes = cursor.take(if wire_type == BYTES { value.try_into().ok()? } else { 0 })?;
+    Some(WireField { number: (tag >> 3) as u32, wire_type, padded_to, value, bytes })
+}
+
+/// The fields of a message, up to the first that is malformed.
+pub fn fields(message: &[u8]) -> impl Iterator<Item = WireField<'_>> {
+    let mut cursor = Cursor(message);
+    std::iter::from_fn(move || take_field(&mut cursor)).fuse()
+}
+
+/// Whether all of `bytes` can be read as fields.
+pub fn is_message(bytes: &[u8]) -> bool {
+    let mut cursor = Cursor(bytes);
+    while !cursor.is_empty() {
+        if take_field(&mut cursor).is_none() {
+            return false;
+        }
+    }
+    true
+}
+
+#[inline]
+pub fn put_tag(out: &mut Vec<u8>, number: u32, wire_type: u8) {
+    put_varint(out, u64::from(number) << 3 | u64::from(wire_type));
+}
+
+#[inline]
+pub fn put_number(out: &mut Vec<u8>, number: u32, value: u64) {
+    put_tag(out, number, VARINT);
+    put_varint(out, value);
+}
+
+#[inline]
+pub fn put_fixed(out: &mut Vec<u8>, number: u32, value: u64) {
+    put_tag(out, number, FIXED64);
+    out.extend_from_slice(&value.to_le_bytes());
+}
+
+pub fn put_bytes(out: &mut Vec<u8>, number: u32, bytes: &[u8]) {
+    put_tag(out, number, BYTES);
+    tracereel_model::bytes::put_counted(out, bytes);
+}
+
+/// Starts a nested message, and tells where its contents start.
+#[inline]
+pub fn open(out: &mut Vec<u8>, number: u32) -> usize {
+    put_tag(out, number, BYTES);
+    out.push(0);
+    out.len()
+}
+
+/// Ends the message whose contents start at `start`.
+#[inline]
+pub fn close(out: &mut Vec<u8>, start: usize, padded_to: u8) {
+    let length = out.len() - start;
+    if length < 0x80 && padded_to == 0 {
+        out[start - 1] = length as u8;
+        return;
+    }
+    let end = out.len();
+    put_padded(out, length as u64, padded_to);
+    let mut prefix = [0; 16];
+    let width = out.len() - end;
+    prefix[..width].copy_from_slice(&out[end..]);
+    out.copy_within(start..end, start - 1 + width);
+    out[start - 1..start - 1 + width].copy_from_slice(&prefix[..width]);
+    out.pop();
+}
