@@ -108,9 +108,11 @@ fn names_in(line: &[u8], delimiter: u8) -> Option<Vec<String>> {
 
 fn format_of(names: &[String]) -> Option<Format> {
     let has = |wanted| names.iter().any(|name| is_named(name, wanted));
-    if has("Kernel_Name") && has("Counter_Name") {
+    // Either name of a pair will do, so that a file without the other is told what it lacks.
+    let has_kernels = has("Kernel_Name") || has("Kernel_Id");
+    if has_kernels && (has("Counter_Name") || has("Counter_Value")) {
         Some(Format::Counters)
-    } else if has("Kernel_Name") && (has("Start_Timestamp") || has("End_Timestamp")) {
+    } else if has_kernels && (has("Start_Timestamp") || has("End_Timestamp")) {
         Some(Format::KernelTrace)
     } else {
         (has("Method") && (has("ExecutionOrder") || has("GlobalWorkSize"))).then_some(Format::Rcp)

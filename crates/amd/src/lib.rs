@@ -21,6 +21,7 @@ mod rocprof;
 mod row;
 mod table;
 
+use std::collections::HashMap;
 use std::io::Read;
 
 use tracereel_model::{Batch, Error, Result, Severity, Source};
@@ -71,7 +72,8 @@ pub struct CsvSource<R> {
     importer: Box<dyn Importer>,
     timeline: Timeline,
     has_good_row: bool,
-    first_damage: Option<Error>,
+    /// The note for each cause of damage, which cites its first row.
+    damage: HashMap<String, String>,
     is_done: bool,
 }
 
@@ -89,13 +91,20 @@ impl<R: Read + Send> CsvSource<R> {
             Format::Rcp => ("RCP counters", Box::new(rcp::Rcp::new(header)?)),
         };
         let timeline = Timeline::new(source);
-        Ok(Self { table, importer, timeline, has_good_row: false, first_damage: None, is_done: false })
+        Ok(Self { table, importer, timeline, has_good_row: false, damage: HashMap::new(), is_done: false })
     }
 
     fn finish(&mut self) -> Result<()> {
         self.is_done = true;
-        match self.first_damage.take() {
-            Some(damage) if !self.has_good_row => Err(damage),
+        self.timeline.facts().notes.count(
+            Severity::Damaged,
+            "the file is cut short",
+            self.table.is_cut.into(),
+        );
+        match self.timeline.facts().notes.first(Severity::Damaged) {
+            Some(note) if !self.has_good_row => {
+                Err(Error::invalid(format!("no row can be read: {}", note.text)))
+            }
             _ => self.importer.finish(&mut self.timeline),
         }
     }
@@ -118,14 +127,10 @@ impl<R: Read + Send> Source for CsvSource<R> {
                 }
                 Err(Fault::Damaged { .. }) if row.repeats_header() => {}
                 Err(Fault::Damaged { cause, value }) => {
-                    self.timeline.facts().notes.count_at(
-                        Severity::Damaged,
-                        &format!("rows where {cause}"),
-                        row.offset,
-                    );
-                    self.first_damage.get_or_insert_with(|| {
-                        Error::invalid(format!("no row can be read; on line {}, {cause}: {value}", row.line))
+                    let text = self.damage.entry(cause).or_insert_with_key(|cause| {
+                        format!("rows where {cause}, such as {value} on line {}", row.line)
                     });
+                    self.timeline.facts().notes.count_at(Severity::Damaged, text, row.offset);
                 }
             }
         }

@@ -30,6 +30,8 @@ impl Rcp {
         let method = header.required("Method")?;
         let mut counters: Vec<_> = (0..header.names.len()).filter(|&column| column != method).collect();
         counters.retain(|&column| !header.names[column].is_empty());
+        // Arguments then come in one order, however the columns were arranged.
+        counters.sort_by_key(|&column| &header.names[column]);
         let mut take = |names: &[&str]| {
             header.column(names).inspect(|&taken| counters.retain(|&column| Some(column) != taken))
         };

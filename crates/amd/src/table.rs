@@ -19,12 +19,17 @@ pub struct Table<R> {
     mark: Option<DecimalMark>,
     lines_above: u64,
     ends_lines_with_lf: bool,
+    /// Whether the input failed with `UnexpectedEof`, as a cut gzip stream does.
+    pub is_cut: bool,
 }
 
 impl<R: Read> Table<R> {
     pub fn new(mut input: R) -> Result<Self> {
         let mut head = Vec::new();
-        input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        let is_cut = match input.by_ref().take(HEAD_BYTES).read_to_end(&mut head) {
+            Err(error) if is_cut(&error) => true,
+            outcome => outcome.map(|_| false)?,
+        };
         let header = Header::find(&head).ok_or_else(|| {
             Error::invalid(
                 "no line names the columns of a rocprofv3 file (Kernel_Name, with Start_Timestamp or \
@@ -39,6 +44,7 @@ impl<R: Read> Table<R> {
             reader: csv_reader(Cursor::new(rows).chain(input).take(0), header.delimiter),
             record: ByteRecord::new(),
             header,
+            is_cut,
         })
     }
 
@@ -53,7 +59,13 @@ impl<R: Read> Table<R> {
             let offset = self.header.end as u64 + start.byte();
             // A stray quote would otherwise take the rest of the file into one cell.
             self.reader.get_mut().set_limit(limits::EVENT_BYTES as u64);
-            let has_row = self.reader.read_byte_record(&mut self.record).map_err(io_error)?;
+            let has_row = match self.reader.read_byte_record(&mut self.record).map_err(io_error) {
+                Err(error) if is_cut(&error) => {
+                    self.is_cut = true;
+                    false
+                }
+                outcome => outcome?,
+            };
             if self.reader.get_ref().limit() == 0 {
                 return Err(Error::limit("the size of a row", limits::EVENT_BYTES).at(offset));
             }
@@ -71,10 +83,14 @@ impl<R: Read> Table<R> {
     }
 }
 
-fn io_error(error: csv::Error) -> Error {
+fn is_cut(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::UnexpectedEof
+}
+
+fn io_error(error: csv::Error) -> io::Error {
     match error.into_kind() {
-        csv::ErrorKind::Io(error) => error.into(),
-        other => io::Error::other(format!("{other:?}")).into(),
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
     }
 }
 

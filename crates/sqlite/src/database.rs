@@ -1,6 +1,7 @@
 //! Read-only queries on tables whose columns differ from release to release.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::path::Path;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
@@ -27,7 +28,15 @@ impl Database {
         let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         let flags =
             OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        Connection::open_with_flags(format!("file:{name}?immutable=1"), flags).map(Self).map_err(failure)
+        let connection =
+            Connection::open_with_flags(format!("file:{name}?immutable=1"), flags).map_err(failure)?;
+        // SQLite notices missing pages, but reads the missing end of the last one as zeros.
+        let page_bytes: u32 =
+            connection.query_row("PRAGMA page_size", [], |row| row.get(0)).map_err(failure)?;
+        if !path.metadata()?.len().is_multiple_of(page_bytes.into()) {
+            return Err(damaged("it ends inside a page"));
+        }
+        Ok(Self(connection))
     }
 
     /// Whether there is a table or view of this name.
@@ -114,13 +123,15 @@ fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+fn damaged(cause: impl Display) -> Error {
+    Error::invalid(format!("the database is damaged or cut short ({cause}); copy or export it again"))
+}
+
 fn failure(error: rusqlite::Error) -> Error {
-    Error::invalid(match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            format!("the database is damaged or cut short ({error}); copy or export it again")
-        }
-        _ => format!("SQLite cannot read the database: {error}"),
-    })
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
+        _ => Error::invalid(format!("SQLite cannot read the database: {error}")),
+    }
 }
 
 /// Why a row is left out: a column, and what is wrong with it.

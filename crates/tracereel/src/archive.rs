@@ -39,6 +39,11 @@ pub fn pack(input: &Path, output: &Path, remove_input: bool, job: &Job) -> Resul
         InputFormat::Capture => {
             return Err(Error::invalid("this is a capture already").in_file(opened.name()));
         }
+        InputFormat::AmdCsv | InputFormat::Sqlite => {
+            let message = "this format is imported, not archived, so `unpack` could not give it back; \
+                           use `tracereel convert IN OUT.reel`";
+            return Err(Error::invalid(message).in_file(opened.name()));
+        }
     }
     let is_utf16 = opened.is_utf16();
     let mut writer = Writer::new(Output::create(output, &[input], job)?)?;

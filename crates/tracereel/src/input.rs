@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use tracereel_amd::CsvSource;
 use tracereel_chrome::ChromeSource;
 use tracereel_model::{Batch, Error, ErrorKind, Notes, Result, Severity, Source, Trace};
 use tracereel_reader::{Capture, StreamReader};
+use tracereel_sqlite::SqliteSource;
 
 use crate::Job;
 use crate::spool::{Watched, spool};
@@ -24,6 +26,10 @@ pub enum InputFormat {
     Capture,
     /// Chrome trace JSON.
     Chrome,
+    /// CSV from rocprofv3, RCP or CodeXL.
+    AmdCsv,
+    /// A rocpd or Nsight Systems database.
+    Sqlite,
 }
 
 impl InputFormat {
@@ -31,6 +37,8 @@ impl InputFormat {
         match head {
             _ if tracereel_reader::looks_like_capture(head) => Some(Self::Capture),
             _ if tracereel_chrome::looks_like_json(head) => Some(Self::Chrome),
+            _ if tracereel_sqlite::recognises(head) => Some(Self::Sqlite),
+            _ if tracereel_amd::recognises(head) => Some(Self::AmdCsv),
             _ => None,
         }
     }
@@ -117,11 +125,14 @@ impl Input {
 
     /// Like [`source`](Self::source), reading through whatever `wrap` puts around the decoded bytes.
     pub(crate) fn source_of(self, wrap: impl FnOnce(Bytes) -> Bytes) -> Result<Box<dyn Source>> {
-        let bytes = wrap(self.bytes);
+        let (bytes, is_named_file) = (wrap(self.bytes), self.plain_file.is_some());
         let source = || -> Result<Box<dyn Source>> {
             Ok(match self.format {
                 InputFormat::Capture => Box::new(StreamReader::new(bytes)?),
                 InputFormat::Chrome => Box::new(ChromeSource::new(bytes)?),
+                InputFormat::AmdCsv => Box::new(CsvSource::new(bytes)?),
+                InputFormat::Sqlite if is_named_file => Box::new(SqliteSource::open(&self.name)?),
+                InputFormat::Sqlite => Box::new(SqliteSource::from_reader(bytes)?),
             })
         };
         let source = source().map_err(|error| error.in_file(&self.name))?;
