@@ -11,6 +11,8 @@ use crate::number::{DecimalMark, Unreadable, plain};
 
 /// How much of a bad value a message shows.
 const SHOWN_CHARS: usize = 60;
+const ROUNDED: &str = "which a spreadsheet has rounded; use the file as the profiler wrote it, or open that \
+                       with the column as text";
 
 /// Why a row was not imported.
 pub enum Fault {
@@ -99,11 +101,7 @@ impl<'a> Row<'a> {
         let exponent =
             exponent.parse::<usize>().map_err(|_| self.damaged(column, "is not a whole number"))?;
         match places.get(exponent..) {
-            None => Err(self.refused(
-                column,
-                "which a spreadsheet has rounded; use the file as the profiler wrote it, or open that with \
-                 the column as text",
-            )),
+            None => Err(self.refused(column, ROUNDED)),
             Some(fraction) if fraction.bytes().any(|digit| digit != b'0') => {
                 Err(self.damaged(column, "is not a whole number"))
             }
@@ -120,6 +118,12 @@ impl<'a> Row<'a> {
         let text = self.text(column);
         let native = (self.header.delimiter == b',' && !text.contains(',')).then_some('.');
         let number = plain(&text, self.mark.or(native)).map_err(|cause| self.unreadable(column, &cause))?;
+        // A spreadsheet cuts a large counter to six digits. The profilers never write a capital E.
+        if let Some((digits, exponent)) = number.split_once("E+")
+            && exponent.parse().is_ok_and(|exponent: usize| exponent >= 11 && exponent >= digits.len() - 1)
+        {
+            return Err(self.refused(column, ROUNDED));
+        }
         read(&number).map(Some).ok_or_else(|| self.damaged(column, "is out of range"))
     }
 

@@ -197,6 +197,12 @@ fn rounded_times_are_refused_with_their_line() {
 }
 
 #[test]
+fn rounded_counter_is_refused() {
+    assert!(refusal(&COUNTERS.replace("1024.000000", "1.23457E+11")).starts_with("line 4: Counter_Value is"));
+    assert_eq!(everything(&COUNTERS.replace("1024.000000", "1.024E+03")), everything(COUNTERS));
+}
+
+#[test]
 fn number_that_reads_two_ways_is_refused() {
     assert!(
         refusal("Method;ExecutionOrder;Time\nk;1;1,250\n")
