@@ -90,9 +90,7 @@ impl<'a> Row<'a> {
         let text = self.text(column);
         // Only a fraction of zeros leaves a whole number, so any other three digits are thousands.
         let mark = match text.rfind(['.', ',']) {
-            Some(at) if self.mark.is_none() && !text.ends_with("000") => {
-                Some(if text[at..].starts_with('.') { ',' } else { '.' })
-            }
+            Some(at) if !text.ends_with("000") => Some(if text[at..].starts_with('.') { ',' } else { '.' }),
             _ => self.mark,
         };
         let number = plain(&text, mark).map_err(|cause| self.unreadable(column, &cause))?;

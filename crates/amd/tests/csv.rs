@@ -181,6 +181,7 @@ fn spreadsheet_forms_read_the_same() {
 fn whole_numbers_may_have_thousands_or_a_fraction_of_zeros() {
     let batch = read(&format!("{COLUMNS}\n1.0,k,\"1,024\",\"1,000,000\"\n")).unwrap();
     assert_eq!(times(&batch), [("k", 1_024, 998_976)]);
+    assert_eq!(everything(&COUNTERS.replace(",4096,", ",4.096,")), everything(COUNTERS));
 }
 
 #[test]
