@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use tracereel_amd::CsvSource;
 use tracereel_chrome::ChromeSource;
 use tracereel_model::{Batch, Error, ErrorKind, Notes, Result, Severity, Source, Trace};
 use tracereel_reader::{Capture, StreamReader};
+use tracereel_sqlite::SqliteSource;
 
 use crate::Job;
 use crate::spool::{Watched, spool};
@@ -26,6 +28,10 @@ pub enum InputFormat {
     Chrome,
     /// A Perfetto protobuf trace.
     Perfetto,
+    /// CSV from rocprofv3, RCP or CodeXL.
+    AmdCsv,
+    /// A rocpd or Nsight Systems database.
+    Sqlite,
 }
 
 impl InputFormat {
@@ -34,6 +40,8 @@ impl InputFormat {
             _ if tracereel_reader::looks_like_capture(head) => Some(Self::Capture),
             _ if tracereel_perfetto::looks_like_perfetto(head) => Some(Self::Perfetto),
             _ if tracereel_chrome::looks_like_json(head) => Some(Self::Chrome),
+            _ if tracereel_sqlite::recognises(head) => Some(Self::Sqlite),
+            _ if tracereel_amd::recognises(head) => Some(Self::AmdCsv),
             _ => None,
         }
     }
@@ -133,12 +141,16 @@ impl Input {
 
     /// Like [`source`](Self::source), reading through whatever `wrap` puts around the decoded bytes.
     pub(crate) fn source_of(self, wrap: impl FnOnce(Bytes) -> Bytes) -> Result<Box<dyn Source>> {
-        let bytes = wrap(self.bytes);
+        let (bytes, is_named_file) = (wrap(self.bytes), self.plain_file.is_some());
         let source = || -> Result<Box<dyn Source>> {
             Ok(match self.format {
                 InputFormat::Capture => Box::new(StreamReader::new(bytes)?),
                 InputFormat::Perfetto => Box::new(tracereel_perfetto::PerfettoSource::new(bytes)),
                 InputFormat::Chrome => Box::new(ChromeSource::new(bytes, self.expected_bytes)?),
+                InputFormat::Chrome => Box::new(ChromeSource::new(bytes)?),
+                InputFormat::AmdCsv => Box::new(CsvSource::new(bytes)?),
+                InputFormat::Sqlite if is_named_file => Box::new(SqliteSource::open(&self.name)?),
+                InputFormat::Sqlite => Box::new(SqliteSource::from_reader(bytes)?),
             })
         };
         let source = source().map_err(|error| error.in_file(&self.name))?;
