@@ -17,6 +17,7 @@ pub enum Status {
     Failed = 1,
     Usage = 2,
     Damaged = 3,
+    GateFailed = 4,
     Interrupted = 130,
 }
 

@@ -2,6 +2,7 @@
 
 mod commands;
 mod console;
+mod table;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;

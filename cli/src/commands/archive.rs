@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use indicatif::DecimalBytes;
-use tracereel::{Archived, Error, ErrorKind, Result, Task};
+use tracereel::{Archived, Error, Result, Task};
 
 use crate::console::{Console, Status};
 
@@ -81,23 +81,16 @@ fn run(
     if !tasks.iter().all(writes_to_stdout) {
         crate::clean_up_on_signals();
     }
-    let report = |task: &Task| match work(task) {
-        Ok(done) => {
+    let report = |task: &Task| match tracereel::unless_other_json(work(task), task.was_found) {
+        Ok(Some(done)) => {
             // The capture keeps damaged text too, so nothing was left out.
             console.notes(&task.input, &done.notes);
-            console.say(format_args!(
-                "{} -> {}: {}",
-                task.input.display(),
-                task.output.display(),
-                sizes(done.original_bytes, done.capture_bytes)
-            ));
+            let sizes = sizes(done.original_bytes, done.capture_bytes);
+            console.say(format_args!("{} -> {}: {sizes}", task.input.display(), task.output.display()));
             (Status::Done, Some(done))
         }
-        // A folder of traces often holds other JSON as well.
-        Err(error)
-            if task.was_found && matches!(error.kind, ErrorKind::NotATrace(why) if why.contains("JSON")) =>
-        {
-            console.say(format_args!("skipped {error}"));
+        Ok(None) => {
+            console.say(format_args!("{}: skipped, since it is not a trace", task.input.display()));
             (Status::Done, None)
         }
         Err(error) => (console.fail(&error), None),

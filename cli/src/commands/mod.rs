@@ -2,9 +2,14 @@
 
 mod archive;
 mod convert;
+mod diff;
+mod edit;
+mod filters;
 mod info;
 mod manual;
 mod salvage;
+mod stats;
+mod view;
 
 use tracereel::Result;
 
@@ -16,6 +21,11 @@ pub enum Command {
     Unpack(archive::Unpack),
     Convert(convert::Convert),
     Info(info::Info),
+    Stats(stats::Stats),
+    Diff(diff::Diff),
+    Cut(edit::Cut),
+    Merge(edit::Merge),
+    Open(view::Open),
     Verify(salvage::Verify),
     Recover(salvage::Recover),
     Completions(manual::Completions),
@@ -29,6 +39,11 @@ impl Command {
             Self::Unpack(command) => command.run(console),
             Self::Convert(command) => command.run(console),
             Self::Info(command) => command.run(console),
+            Self::Stats(command) => command.run(console),
+            Self::Diff(command) => command.run(console),
+            Self::Cut(command) => command.run(console),
+            Self::Merge(command) => command.run(console),
+            Self::Open(command) => command.run(console),
             Self::Verify(command) => command.run(console),
             Self::Recover(command) => command.run(console),
             Self::Completions(command) => command.run(),

@@ -7,7 +7,6 @@
 mod read;
 mod restore;
 mod spelling;
-mod turns;
 mod write;
 
 pub use read::{ChromeSource, looks_like_json};

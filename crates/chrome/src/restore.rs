@@ -9,7 +9,7 @@ use tracereel_model::bytes::{Cursor, OrMalformed};
 use tracereel_model::{Batch, Holds, Result, SiteRecord, Tables, Value, ValueId, limits};
 
 use crate::spelling::{LONGEST_TIME, Spelling, ValueSpelling, form, interlude, part};
-use crate::turns::{ROWS_PER_TURN, print_in_order};
+use tracereel_json::{ROWS_PER_TURN, print_in_order};
 
 /// Writes the bytes from which [`ChromeSource`](crate::ChromeSource) read `batch`.
 pub fn restore(batch: &Batch, output: &mut (dyn Write + Send)) -> Result<()> {

@@ -8,7 +8,7 @@ use tracereel_json::number::TimePrinter;
 use tracereel_json::{Hole, Style, TemplateBuilder, Text, parse, print, print_text, scan};
 use tracereel_model::{Batch, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value};
 
-use crate::turns::print_in_order;
+use tracereel_json::print_in_order;
 
 /// Writes a JSON object with `traceEvents`, one event to a line, times in microseconds exact to the nanosecond.
 pub struct ChromeSink<W> {

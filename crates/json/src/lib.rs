@@ -8,9 +8,11 @@ mod print;
 mod scan;
 mod template;
 mod text;
+mod turns;
 
 pub use pack::{pack_tokens, parse};
 pub use print::{Style, print, to_string};
 pub use scan::{Repair, Stop, Token, TokenKind, scan, scan_tolerantly, skip_space, strict_string_end};
 pub use template::{Hole, TemplateBuilder, Templates, Text};
 pub use text::{print_text, unescape};
+pub use turns::{ROWS_PER_TURN, Turns, print_in_order};

@@ -176,3 +176,13 @@ pub trait Sink: Send {
     /// Completes the output, and tells what it could not carry. Nothing may be written after this.
     fn close(&mut self) -> Result<crate::Notes>;
 }
+
+/// Hands each batch to `take` while the next is being read.
+pub fn pump(source: &mut dyn Source, mut take: impl FnMut(Batch) -> Result<()> + Send) -> Result<()> {
+    let mut next = source.next_batch()?;
+    while let Some(batch) = next {
+        let (taken, following) = rayon::join(|| take(batch), || source.next_batch());
+        next = taken.and(following)?;
+    }
+    Ok(())
+}

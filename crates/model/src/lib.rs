@@ -27,13 +27,14 @@ mod link;
 mod new_event;
 pub mod ompt;
 mod open_enum;
+mod precision;
 mod summary;
 mod tables;
 mod value;
 mod view;
 mod vocabulary;
 
-pub use batch::{Batch, Rows, Section, Sink, Source, Trace};
+pub use batch::{Batch, Rows, Section, Sink, Source, Trace, pump};
 pub use builder::BatchBuilder;
 pub use device::{DeviceId, KernelStat, KernelStats};
 pub use error::{Error, ErrorKind, Result};

@@ -79,7 +79,7 @@ impl ChunkOutline {
     /// Something that matters outside its own time: metadata, facts, properties, counters, or
     /// the begin or end of a span.
     pub const LASTING: u16 = 1;
-    /// Activities on a device's timeline, or the ends of arrows.
+    /// Activities on a device's timeline.
     pub const ON_DEVICE: u16 = 2;
 }
 
@@ -219,7 +219,7 @@ impl Summary {
         if let Some(device) = site.device() {
             *self.streams.entry(device).or_default() += tally.events;
         }
-        if site.activity().is_on_device() || kind.is_flow() {
+        if site.activity().is_on_device() {
             outline.contents |= ChunkOutline::ON_DEVICE;
         }
         let timed = site.layout().has_start && kind != Kind::METADATA;

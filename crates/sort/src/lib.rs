@@ -12,6 +12,7 @@
 //! # Ok::<(), tracereel_model::Error>(())
 //! ```
 
+mod lanes;
 mod timeline;
 
 use std::cmp::Reverse;
@@ -26,6 +27,7 @@ use bytemuck::Pod;
 use rayon::slice::ParallelSliceMut;
 use tracereel_model::{Error, Result};
 
+pub use crate::lanes::{Lanes, OpenSlice};
 pub use crate::timeline::{Bracket, Brackets, Slice, Timeline, UNENDED};
 
 const DEFAULT_MEMORY_BYTES: usize = 48 << 20;
@@ -60,9 +62,17 @@ impl<T: Pod + Ord + Send> Sorter<T> {
         if self.records.len() < self.most_records { Ok(()) } else { self.spill() }
     }
 
+    /// Merge sorts, because traces come as long stretches that are in order already.
+    fn sort(&mut self) {
+        if self.records.len() > 200_000 && rayon::current_num_threads() > 2 {
+            self.records.par_sort()
+        } else {
+            self.records.sort()
+        }
+    }
+
     fn spill(&mut self) -> Result<()> {
-        // A merge sort, because traces come as long stretches that are in order already.
-        self.records.par_sort();
+        self.sort();
         let file = self.file.take().map_or_else(|| tempfile::tempfile_in(&self.folder), Ok);
         let written =
             file.and_then(|file| self.file.insert(file).write_all(bytemuck::cast_slice(&self.records)));
@@ -75,7 +85,7 @@ impl<T: Pod + Ord + Send> Sorter<T> {
 
     /// The records in order. Equal ones keep the order in which they were pushed.
     pub fn finish(mut self) -> Result<Sorted<T>> {
-        self.records.par_sort();
+        self.sort();
         let runs = self.runs.into_iter().map(|whole| Run {
             block: Vec::new(),
             next: 0,

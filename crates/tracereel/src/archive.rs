@@ -7,10 +7,10 @@ use std::path::Path;
 use tracereel_model::{Batch, Error, Notes, Result, Source};
 use tracereel_writer::Writer;
 
-use crate::convert::pump;
 use crate::input::{Counted, is_standard_stream};
 use crate::output::{Output, is_stream};
 use crate::{Input, InputFormat, Job};
+use tracereel_model::pump;
 
 /// What packing or unpacking one file did.
 #[derive(Clone, Debug, Default)]
@@ -122,7 +122,7 @@ fn no_original() -> Error {
     )
 }
 
-fn restore(source: &mut dyn Source, output: &mut (dyn Write + Send)) -> Result<Archived> {
+pub(crate) fn restore(source: &mut dyn Source, output: &mut (dyn Write + Send)) -> Result<Archived> {
     let (mut restored, mut batches) = (Archived::default(), 0);
     pump(source, |batch: Batch| {
         batches += 1;

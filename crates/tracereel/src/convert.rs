@@ -5,17 +5,19 @@ use std::path::Path;
 use std::str::FromStr;
 
 use tracereel_chrome::ChromeSink;
-use tracereel_model::{Batch, Error, Notes, Result, Severity, Sink, Source};
+use tracereel_model::{Error, Notes, Result, Severity, Sink, Source, pump};
 use tracereel_writer::Writer;
 
 use crate::output::{Output, folder_of};
 use crate::{Input, Job};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Encoding {
+pub(crate) enum Encoding {
     Capture,
     Chrome,
     Perfetto,
+    Parquet,
+    Ndjson,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,14 +27,15 @@ enum Compression {
     Zstd,
 }
 
-/// An output format, parsed from its file name extension: `reel` or `json`, the latter with `.gz` or `.zst` if wanted.
+/// An output format, parsed from its file name extension: `reel`, `json`, `pftrace`, `parquet` or `ndjson`,
+/// with `.gz` or `.zst` where they apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
     encoding: Encoding,
     compression: Compression,
 }
 
-const FORMATS: &str = "reel or json (which also takes .gz or .zst)";
+const FORMATS: &str = "reel, json, pftrace, parquet or ndjson; json and ndjson also take .gz or .zst";
 
 impl FromStr for Format {
     type Err = Error;
@@ -49,10 +52,12 @@ impl FromStr for Format {
             ("pftrace" | "perfetto" | "perfetto-trace", Compression::None | Compression::Gzip) => {
                 Encoding::Perfetto
             }
+            ("parquet", Compression::None) => Encoding::Parquet,
+            ("ndjson" | "jsonl", _) => Encoding::Ndjson,
             ("json" | "chrome", _) => Encoding::Chrome,
             _ => {
                 return Err(Error::invalid(format!(
-                    "the output format is unknown; name it, with an extension or --to, as {FORMATS}"
+                    "the output format is unknown; name it, by extension or option, as {FORMATS}"
                 )));
             }
         };
@@ -61,6 +66,10 @@ impl FromStr for Format {
 }
 
 impl Format {
+    pub(crate) fn is_table(self) -> bool {
+        matches!(self.encoding, Encoding::Parquet | Encoding::Ndjson)
+    }
+
     /// The format that a file's name asks for.
     pub fn of(path: &Path) -> Result<Self> {
         path.file_name()
@@ -73,10 +82,21 @@ impl Format {
 
 /// Converts `input` to `format`, or to the format that the name `output` asks for.
 ///
+/// A folder of ranks becomes a Parquet data set partitioned by rank.
+///
 /// Tells what was repaired in the input and what the output could not carry.
 pub fn convert(input: &Path, output: &Path, format: Option<Format>, job: &Job) -> Result<Notes> {
     let format = format.map_or_else(|| Format::of(output), Ok)?;
-    write(&[input], output, format, job, || Input::open(input, job)?.source())
+    match format.encoding {
+        Encoding::Parquet if input.is_dir() => crate::data_set::write(input, output, job),
+        _ if input.is_dir() => Err(Error::invalid(
+            "a folder converts only to a Parquet data set; `tracereel merge` makes one trace of it",
+        )
+        .in_file(input)),
+        // Every row needs the rank and base time, which can come last.
+        _ if format.is_table() => crate::cut(input, output, Some(format), &crate::Selection::default(), job),
+        _ => write(&[input], output, format, job, || Input::open(input, job)?.source()),
+    }
 }
 
 /// Writes the batches of the source that `open` gives, once the output is known to be allowed.
@@ -107,7 +127,7 @@ pub(crate) fn write<'a>(
     Ok(notes)
 }
 
-fn encode(
+pub(crate) fn encode(
     source: &mut dyn Source,
     encoding: Encoding,
     output: &mut (dyn Write + Send),
@@ -116,6 +136,8 @@ fn encode(
     let mut sink: Box<dyn Sink> = match encoding {
         Encoding::Capture => Box::new(Writer::new(output)?),
         Encoding::Perfetto => Box::new(tracereel_perfetto::PerfettoSink::new(output, folder)),
+        Encoding::Parquet => Box::new(tracereel_table::ParquetSink::new(output, true)?),
+        Encoding::Ndjson => Box::new(tracereel_table::NdjsonSink::new(output)),
         Encoding::Chrome => Box::new(ChromeSink::new(output)),
     };
     let (mut notes, mut events) = (Notes::default(), 0);
@@ -139,14 +161,4 @@ fn encode(
     }
     notes.absorb(&sink.close()?);
     Ok(notes)
-}
-
-/// Hands each batch to `take` while the next is being read.
-pub(crate) fn pump(source: &mut dyn Source, mut take: impl FnMut(Batch) -> Result<()> + Send) -> Result<()> {
-    let mut next = source.next_batch()?;
-    while let Some(batch) = next {
-        let (taken, following) = rayon::join(|| take(batch), || source.next_batch());
-        next = taken.and(following)?;
-    }
-    Ok(())
 }

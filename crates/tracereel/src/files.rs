@@ -1,6 +1,6 @@
 //! Which files a command works on, and where each one's output goes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -52,6 +52,33 @@ pub fn traces_under(path: &Path, is_wanted: impl Fn(InputFormat) -> bool + Sync)
         Err(Error::invalid("the folder holds no file that this command takes").in_file(path))
     } else {
         Ok(files)
+    }
+}
+
+/// Every trace under `paths`, and whether it was found in a folder rather than named.
+pub(crate) fn all_traces_under(paths: &[PathBuf]) -> Result<Vec<(PathBuf, bool)>> {
+    let mut all = Vec::new();
+    for path in paths {
+        let mut files = traces_under(path, |_| true)?;
+        // A trace that has been packed in place would otherwise count twice.
+        let captures: HashSet<_> = files
+            .iter()
+            .filter(|file| file.extension().is_some_and(|extension| extension == "reel"))
+            .map(|file| file.with_extension(""))
+            .collect();
+        files.retain(|file| !captures.contains(&without_compression(file)));
+        // So that `rank-10` follows `rank-9`.
+        files.sort_by_key(|file| (file.parent().map(Path::to_owned), file.as_os_str().len()));
+        all.extend(files.into_iter().map(|file| (file, path.is_dir())));
+    }
+    Ok(all)
+}
+
+/// `None` for JSON that `was_found` in a folder and turned out to be no trace, as a configuration file is.
+pub fn unless_other_json<T>(result: Result<T>, was_found: bool) -> Result<Option<T>> {
+    match result {
+        Err(Error { kind: ErrorKind::NotATrace(why), .. }) if was_found && why.contains("JSON") => Ok(None),
+        result => result.map(Some),
     }
 }
 

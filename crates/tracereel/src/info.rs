@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::Serialize;
 use tracereel_model::{DeviceId, Note, Result, Summary};
 
-use crate::convert::pump;
 use crate::{Input, InputFormat, Job};
+use tracereel_model::pump;
 
 /// A trace at a glance. Times are nanoseconds.
 #[derive(Clone, Debug, Serialize)]

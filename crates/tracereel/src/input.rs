@@ -16,6 +16,9 @@ use crate::spool::{Watched, spool};
 /// How much of a file is looked at to recognise it.
 const HEAD_BYTES: u64 = 16 << 10;
 
+/// Decoded batches are kept up to this size; past it, the whole trace goes to a capture.
+const MEMORY_BYTES: usize = 64 << 20;
+
 type Bytes = Box<dyn Read + Send>;
 
 /// The formats that can be read.
@@ -147,7 +150,6 @@ impl Input {
                 InputFormat::Capture => Box::new(StreamReader::new(bytes)?),
                 InputFormat::Perfetto => Box::new(tracereel_perfetto::PerfettoSource::new(bytes)),
                 InputFormat::Chrome => Box::new(ChromeSource::new(bytes, self.expected_bytes)?),
-                InputFormat::Chrome => Box::new(ChromeSource::new(bytes)?),
                 InputFormat::AmdCsv => Box::new(CsvSource::new(bytes)?),
                 InputFormat::Sqlite if is_named_file => Box::new(SqliteSource::open(&self.name)?),
                 InputFormat::Sqlite => Box::new(SqliteSource::from_reader(bytes)?),
@@ -160,10 +162,21 @@ impl Input {
     /// Makes it readable more than once. A capture is mapped; anything else is read now, and kept in
     /// memory or, if large, as an unnamed capture in `spill_folder`.
     pub fn trace(self, spill_folder: &Path) -> Result<Box<dyn Trace + Send>> {
-        let Some(capture) = self.mapped()? else { return spool(&mut *self.source()?, spill_folder) };
-        refuse_repairs(&self.job, &capture.summary().facts.notes)
-            .map_err(|error| error.in_file(&self.name))?;
-        Ok(Box::new(Watched { capture, name: self.name, job: self.job }))
+        self.trace_within(MEMORY_BYTES, spill_folder)
+    }
+
+    /// Like [`trace`](Self::trace), for one of so many that none can stay in memory or hold a file open.
+    pub(crate) fn trace_on_disk(self, spill_folder: &Path) -> Result<Box<dyn Trace + Send>> {
+        self.trace_within(0, spill_folder)
+    }
+
+    fn trace_within(self, memory_bytes: usize, spill_folder: &Path) -> Result<Box<dyn Trace + Send>> {
+        let (name, job) = (self.name.clone(), self.job.clone());
+        let Some(capture) = self.mapped()? else {
+            return spool(&mut *self.source()?, memory_bytes, spill_folder, name, job);
+        };
+        refuse_repairs(&job, &capture.summary().facts.notes).map_err(|error| error.in_file(&name))?;
+        Ok(Box::new(Watched { capture, name, job }))
     }
 
     /// The capture, if it is one that can be mapped.

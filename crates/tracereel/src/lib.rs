@@ -18,23 +18,35 @@
 
 mod archive;
 mod convert;
+mod data_set;
+mod edit;
 mod files;
 mod info;
 mod input;
 mod job;
 mod output;
 mod salvage;
+mod serve;
 mod spool;
+mod stats;
 
 pub use archive::{Archived, pack, unpack};
 pub use convert::{Format, convert};
-pub use files::{Task, plan_pack, plan_unpack, run_tasks, traces_under};
+pub use edit::{cut, merge, read};
+pub use files::{Task, plan_pack, plan_unpack, run_tasks, traces_under, unless_other_json};
 pub use info::{DeviceUse, Info, info};
 pub use input::{Input, InputFormat};
 pub use job::Job;
 pub use output::discard_unfinished_outputs;
 pub use salvage::{Salvaged, recover, verify};
+pub use serve::Viewing;
+pub use stats::stats;
+pub use tracereel_analysis::{
+    Align, Change, DeviceStats, Diff, DiffRow, GroupBy, KernelDetail, Launches, Regex, Selection, Stats,
+    StatsOptions, StatsRow, Straggler, diff,
+};
 pub use tracereel_model as model;
 pub use tracereel_model::{Error, ErrorKind, Result};
 pub use tracereel_reader::{Capture, StreamReader};
+pub use tracereel_table as table;
 pub use tracereel_writer::Writer;

@@ -9,10 +9,7 @@ use tracereel_reader::Capture;
 use tracereel_writer::Writer;
 
 use crate::Job;
-use crate::convert::pump;
-
-/// Decoded batches are kept up to this size; past it, the whole trace goes to a capture.
-const MEMORY_BYTES: usize = 64 << 20;
+use tracereel_model::pump;
 
 #[derive(Default)]
 struct InMemory {
@@ -36,10 +33,17 @@ impl Trace for InMemory {
 }
 
 /// Reads all of `source` into something that can be read again.
-pub fn spool(source: &mut dyn Source, folder: &Path) -> Result<Box<dyn Trace + Send>> {
+pub fn spool(
+    source: &mut dyn Source,
+    memory_bytes: usize,
+    folder: &Path,
+    name: PathBuf,
+    job: Job,
+) -> Result<Box<dyn Trace + Send>> {
     let (mut kept, mut bytes) = (InMemory::default(), 0);
-    while bytes <= MEMORY_BYTES {
+    while bytes < memory_bytes {
         let Some(batch) = source.next_batch()? else { return Ok(Box::new(kept)) };
+        let batch = Batch { original: None, ..batch };
         bytes += batch.size_in_bytes();
         kept.outlines.push(kept.summary.add(&batch));
         kept.batches.push(Arc::new(batch));
@@ -48,11 +52,11 @@ pub fn spool(source: &mut dyn Source, folder: &Path) -> Result<Box<dyn Trace + S
         let file = tempfile::tempfile_in(folder)?;
         let mut writer = Writer::new(BufWriter::new(&file))?;
         kept.batches.into_iter().try_for_each(|batch| writer.append(&batch))?;
-        pump(source, |batch| writer.append(&batch))?;
+        pump(source, |batch| writer.append(&Batch { original: None, ..batch }))?;
         writer.finish()?;
         Capture::from_file(&file)
     };
-    Ok(Box::new(spill().map_err(|error: Error| error.in_file(folder))?))
+    Ok(Box::new(Watched { capture: spill().map_err(|error: Error| error.in_file(folder))?, name, job }))
 }
 
 /// A capture whose errors name its file, and whose reading counts toward a job.

@@ -25,7 +25,7 @@ use tracereel_model::{Batch, Error, Result, Source};
 
 use self::document::{Dialect, Document};
 use self::parser::Parser;
-use crate::turns::Turns;
+use tracereel_json::Turns;
 
 /// Small enough to stay in cache between being read and being parsed.
 const PIECE_BYTES: usize = 256 << 10;

@@ -1,16 +1,15 @@
 //! The second sweep: writes each track's events in time order.
 //!
-//! Perfetto keeps file order among equal timestamps, so ends go before begins, and longer slices first.
+//! Perfetto pairs begins and ends by stack, so slices that cross go to separate lanes. It keeps file order among equal timestamps, so ends go before begins, and longer slices first.
 
 use std::io::Write;
 
 use tracereel_model::bytes::Cursor;
 use tracereel_model::{Result, SlotType};
-use tracereel_sort::{Sorted, Timeline, UNENDED};
+use tracereel_sort::{Lanes, OpenSlice, Sorted, Timeline, UNENDED};
 
 use super::collect::{Collector, Record, sort, sort_and_program};
 use super::flows::FlowMark;
-use super::lanes::{Lanes, OpenSlice};
 use super::layout::{Row, uuid};
 use super::packets::PacketWriter;
 use super::payload::{Payload, take_slot};
@@ -58,8 +57,9 @@ impl<W: Write> Emitter<'_, W> {
             self.close(&mut lanes, record.start, record.track, &mut sequence)?;
             let may_nest = matches!(self.collector.layout.tracks[record.track as usize].row, Row::Thread(_));
             let end = if sort == sort::INSTANT || sort == sort::SAMPLE { None } else { Some(record.end) };
-            let lane =
-                end.map_or(0, |end| lanes.open(OpenSlice { start: record.start, end, ordinal }, may_nest));
+            let lane = end.map_or(0, |end| {
+                lanes.open(OpenSlice { start: record.start, end, ordinal, tag: 0 }, may_nest).0
+            });
             let event_type = match sort {
                 sort::SAMPLE => protos::TYPE_COUNTER,
                 sort::INSTANT => protos::TYPE_INSTANT,

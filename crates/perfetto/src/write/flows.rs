@@ -6,10 +6,9 @@ use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
 use tracereel_model::{Kind, Result, Severity};
-use tracereel_sort::{Sorted, Sorter, Timeline, UNENDED};
+use tracereel_sort::{Lanes, OpenSlice, Sorted, Sorter, Timeline, UNENDED};
 
 use super::collect::{Collector, Record, sort, sort_and_program};
-use super::lanes::{Lanes, OpenSlice};
 use super::layout::Row;
 use super::payload::Payload;
 
@@ -52,34 +51,27 @@ pub fn survey(
     folder: &Path,
 ) -> Result<Sorted<FlowMark>> {
     let (mut bound, mut unbound) = (Sorter::new(folder), 0);
-    let (mut lanes, mut current, mut last, mut waiting) = (Lanes::default(), None, None, Vec::new());
+    let (mut lanes, mut current, mut waiting) = (Lanes::default(), None, Vec::new());
     for (record, ordinal) in records.zip(0..) {
         let record = record?;
         if current.replace(record.track) != Some(record.track) {
             unbound += std::mem::take(&mut waiting).len();
-            (lanes, last) = (Lanes::default(), None);
+            lanes = Lanes::default();
         }
         let track = &mut collector.layout.tracks[record.track as usize];
         let (sort, program) = sort_and_program(&record);
         if sort == sort::POINT {
-            while lanes.close_by(record.start.saturating_sub(1)).is_some() {}
-            // A point sorts after the slices that start with it. Like Perfetto, it falls back on one that has ended.
-            let slice = match program & sort::BINDS_TO_NEXT {
-                0 => lanes.innermost().or(last),
-                _ => last.filter(|slice: &OpenSlice| slice.start == record.start),
-            };
-            match slice {
+            match lanes.holder(record.start, program & sort::BINDS_TO_NEXT != 0) {
                 Some(slice) => bound.push(bind(&record, slice))?,
                 None if program & sort::BINDS_TO_NEXT != 0 => waiting.push(record),
                 None => unbound += 1,
             }
             continue;
         }
-        let slice = OpenSlice { start: record.start, end: record.end, ordinal };
-        while lanes.close_by(slice.start).is_some() {}
+        let slice = OpenSlice { start: record.start, end: record.end, ordinal, tag: 0 };
         lanes.open(slice, matches!(track.row, Row::Thread(_)));
         waiting.drain(..).try_for_each(|point| bound.push(bind(&point, slice)))?;
-        (track.lanes, track.events, last) = (lanes.count(), track.events + 1, Some(slice));
+        (track.lanes, track.events) = (lanes.count(), track.events + 1);
         track.has_nanoseconds |= slice.start % 1000 != 0 || (slice.end != UNENDED && slice.end % 1000 != 0);
     }
     collector.notes.count(

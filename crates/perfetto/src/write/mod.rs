@@ -3,7 +3,6 @@
 mod collect;
 mod emit;
 mod flows;
-mod lanes;
 mod layout;
 mod packets;
 mod payload;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
+use crate::Text;
 use rayon::prelude::*;
-use tracereel_json::Text;
 use tracereel_model::Result;
 
 /// Events printed at a time: few enough that their text is still in cache when it is written.
@@ -22,14 +22,17 @@ pub struct Turns<T> {
 }
 
 impl<T> Turns<T> {
+    /// Starts with ticket 0.
     pub fn new(value: T) -> Self {
         Self { value: Mutex::new(value), serving: AtomicUsize::new(0), moved: Condvar::new() }
     }
 
+    /// The value, once every turn is over.
     pub fn into_inner(self) -> T {
         self.value.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Waits for the turn of `ticket`, and does `work` in it.
     pub fn take<R>(&self, ticket: usize, work: impl FnOnce(&mut T) -> R) -> R {
         let is_early = || self.serving.load(Ordering::Acquire) != ticket;
         // A turn usually comes sooner than a sleeping thread could be woken.

@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+
+use tracereel::{Align, Format, Result};
+
+use super::filters::Filters;
+use super::output_format;
+use crate::console::{Console, Status};
+
+#[derive(clap::Args)]
+struct Destination {
+    /// The output. Its extension picks the format
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The format: reel, json, pftrace, parquet or ndjson, with .gz or .zst where they apply
+    #[arg(long)]
+    format: Option<Format>,
+}
+
+/// Take part of a trace, as a whole trace
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tracereel cut trace.json.reel --step 12 -o step.pftrace")]
+pub struct Cut {
+    /// Any trace
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Cut {
+    pub fn run(self, console: &Console) -> Result<Status> {
+        let Destination { output, format } = self.destination;
+        let Some(format) = output_format(console, &output, format) else { return Ok(Status::Usage) };
+        let cut = || tracereel::cut(&self.input, &output, Some(format), &self.filters.into(), &console.job);
+        Ok(console.notes(&self.input, &console.with_progress([&self.input], cut)?))
+    }
+}
+
+/// Put many traces on one timeline
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tracereel merge ranks/ --step 12 --align collectives -o step.pftrace")]
+pub struct Merge {
+    /// Traces in any format, or folders to search
+    #[arg(required = true, value_name = "IN")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
+    /// Remove clock offsets between hosts, using the ends of matching collectives
+    #[arg(long, value_parser = ["none", "collectives"], default_value = "none")]
+    align: String,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Merge {
+    pub fn run(self, console: &Console) -> Result<Status> {
+        let Destination { output, format } = self.destination;
+        let Some(format) = output_format(console, &output, format) else { return Ok(Status::Usage) };
+        let align = if self.align == "collectives" { Align::Collectives } else { Align::None };
+        let merge = || {
+            tracereel::merge(&self.inputs, &output, Some(format), &self.filters.into(), align, &console.job)
+        };
+        Ok(console.notes(&output, &console.with_progress(&self.inputs, merge)?))
+    }
+}
