@@ -1,12 +1,8 @@
-"""Imported profiles agree with SQL on their database, and with Python's csv on their CSV.
-
-TRACEREEL names the binary, and TRACEREEL_CORPUS a folder of real profiles with `amd` and `nsys` in it.
-"""
+"""Imported profiles agree with SQL on their database, and with Python's csv on their CSV."""
 
 import csv
 import gzip
 import json
-import os
 import sqlite3
 import subprocess
 from collections import Counter
@@ -15,9 +11,8 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from peers import CORPUS, TRACEREEL
 
-BINARY = os.environ["TRACEREEL"]
-CORPUS = Path(os.environ["TRACEREEL_CORPUS"])
 SCRIPTS = Path(__file__).parents[2] / "crates/sqlite/tests/data"
 
 NSIGHT_SPANS = {
@@ -36,7 +31,7 @@ def corpus(*patterns):
 
 
 def run(*arguments, stdin=None):
-    return subprocess.run([BINARY, *arguments], input=stdin, capture_output=True, check=False)
+    return subprocess.run([TRACEREEL, *arguments], input=stdin, capture_output=True, check=False)
 
 
 def events(path, stdin=None):

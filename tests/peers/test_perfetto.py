@@ -92,13 +92,18 @@ def test_we_read_the_track_events_that_perfetto_reads(trace):
         trace,
         SLICES.replace("coalesce(name", "coalesce(slice.name").format(from_track_events.format("category is not null")),
         ARROWS + " join slice on slice.id = slice_out where category is not null",
-        SAMPLES.format(from_track_events.format("0") + " and 1") + " and t.name not in ('thread_time')",
+        # A thread's own clock is read as `tts` and `tdur`, as in Chrome's JSON.
+        SAMPLES.format("join track t on t.id = track_id where t.type like '%track_event' and t.name != 'thread_time'"),
     )
     if not slices:
         assert b"no events that can be converted" in run("convert", trace, "-", "--to", "json", status=1).stderr
         return
     events = converted(trace)
-    assert slices_of(events) == as_slices(slices)
+    ours, theirs = slices_of(events), as_slices(slices)
+    # This version of Perfetto pairs legacy async events by name, where their ids say otherwise.
+    for name in {event["name"] for event in events if event["ph"] == "S"}:
+        ours[name], theirs[name] = ours[name][0], theirs[name][0]
+    assert ours == theirs
     assert (arrows_of(events), samples_of(events)) == (int(arrows[0][0]), int(samples[0][0]))
 
 

@@ -69,6 +69,11 @@ pub struct Recover {
 
 impl Recover {
     pub fn run(self, console: &Console) -> Result<Status> {
+        if self.json && self.output.as_os_str() == "-" {
+            return Err(tracereel::Error::invalid(
+                "the capture would be mixed with the report; name a file with -o",
+            ));
+        }
         crate::clean_up_on_signals();
         let found = tracereel::recover(&self.input, &self.output, &console.job)?;
         let file = self.input.display();

@@ -65,7 +65,7 @@ impl Spelling<Vec<u8>> {
             self.odd_times,
             self.interludes,
         ];
-        Section { name: crate::FORMAT.to_owned(), streams }
+        Section { name: crate::FORMAT.to_owned(), streams, least_level: 0 }
     }
 }
 

@@ -6,6 +6,11 @@
 
 use tracereel_model::bytes::{Cursor, put_varint, unzigzag, zigzag};
 
+/// In place of a residual: a count follows, of zeros. A count of 0 stands for the one residual that has no code.
+const RUN: u64 = 1;
+/// Fewer zeros than this are written one by one, as in noise, where runs would only blur the statistics.
+const SHORTEST_RUN: u64 = 4;
+
 /// A column that the encoder reads and the decoder fills.
 pub trait Column {
     fn get(&self, index: usize) -> i64;
@@ -34,7 +39,7 @@ impl Column for &mut [i64] {
     }
 }
 
-/// A stream of residuals that are mostly zero: a zigzag varint each, or 0 and a count for a run of zeros.
+/// A stream of residuals that are mostly zero: a varint each, or [`RUN`] and a count for many zeros.
 pub trait Residuals {
     const ENCODING: bool;
 
@@ -56,11 +61,14 @@ impl ResidualWriter {
 
     #[inline(never)]
     fn put(&mut self, residual: i64) {
-        if self.zeros > 0 {
-            self.bytes.push(0);
-            put_varint(&mut self.bytes, std::mem::take(&mut self.zeros) - 1);
+        match std::mem::take(&mut self.zeros) {
+            zeros @ ..SHORTEST_RUN => (0..zeros).for_each(|_| self.bytes.push(0)),
+            zeros => [RUN, zeros].into_iter().for_each(|code| put_varint(&mut self.bytes, code)),
         }
-        put_varint(&mut self.bytes, zigzag(residual));
+        match zigzag(residual).checked_add(RUN) {
+            Some(code) => put_varint(&mut self.bytes, code),
+            None => self.bytes.extend([RUN as u8, 0]),
+        }
     }
 }
 
@@ -90,11 +98,15 @@ impl<'a> ResidualReader<'a> {
 
     #[inline(never)]
     fn take(&mut self) -> i64 {
-        let residual = self.bytes.varint().unwrap_or(0);
-        if residual == 0 {
-            self.zeros = self.bytes.varint().unwrap_or(u64::MAX);
+        match self.bytes.varint().unwrap_or(RUN) {
+            RUN => self
+                .bytes
+                .varint()
+                .unwrap_or(u64::MAX)
+                .checked_sub(1)
+                .map_or(i64::MIN, |zeros| (self.zeros = zeros, 0).1),
+            code => unzigzag(code.saturating_sub(RUN)),
         }
-        unzigzag(residual)
     }
 }
 

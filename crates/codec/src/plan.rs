@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use tracereel_model::bytes::gcd;
 use tracereel_model::{ActivityType, Batch, SiteRecord};
 
 use crate::fb;
@@ -98,16 +99,16 @@ pub fn lanes(batch: &Batch, stems: &[SiteRecord], stem_of_site: &[u32]) -> (Vec<
     (lanes, groups.iter().map(|group| group.map_or(0, |group| lane_of_group[group])).collect())
 }
 
-fn gcd(a: u64, b: u64) -> u64 {
-    if a == 0 { b } else { gcd(b % a, a) }
-}
-
 /// The period of the clock that made `steps`. It need not be whole: a counter that runs at a
 /// nominal 100 MHz is scaled to nanoseconds by a measured factor, and rounded.
 fn tick(steps: &mut [u64], common_tick: u64) -> u64 {
     const NOMINAL_PERIODS: [f64; 8] = [10.0, 20.0, 25.0, 32.0, 40.0, 125.0 / 3.0, 52.083, 100.0];
     let divisor =
         if steps.len() < 8 { common_tick } else { steps.iter().fold(0, |divisor, &step| gcd(divisor, step)) };
+    // A few odd times among whole microseconds, as where two clocks meet, should not hide the rest.
+    if divisor < 1000 && steps.iter().filter(|&&step| step % 1000 == 0).count() * 2 > steps.len() {
+        return 1000 << TICK_BITS;
+    }
     if divisor >= 8 || steps.len() < 24 {
         return if (1..=1_000_000).contains(&divisor) { divisor } else { 1 } << TICK_BITS;
     }

@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
+use tracereel_model::Decimal;
 use tracereel_model::bytes::zigzag;
-use tracereel_model::{Decimal, SlotType};
 
 use crate::channel::{Column, Residuals};
 use crate::fb::{self, Base};
 
-const RECALL_BITS: u32 = 12;
+const RECALL_BITS: u32 = 14;
 
 /// A [`fb::Predictor`] in native form.
 #[derive(Clone, Copy)]
@@ -31,11 +31,20 @@ impl From<&fb::Predictor> for Predictor {
     }
 }
 
+/// What the encoder knows of a slot beyond its values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SlotKind {
+    Decimal,
+    ThreadTime,
+    Other,
+}
+
 /// What the slot coder needs to know of a site.
 #[derive(Clone, Copy)]
 pub struct SlottedSite {
     pub first_predictor: u32,
     pub slots: u32,
+    pub lane: u32,
 }
 
 impl SlottedSite {
@@ -50,6 +59,7 @@ pub struct SlotRows<'a> {
     /// Where the slots of these events start among the batch's, and where each one's end.
     pub first_slot: u32,
     pub slot_ends: &'a [u32],
+    pub starts: &'a [i64],
     pub durations: &'a [i64],
     pub parents: &'a [u32],
 }
@@ -102,6 +112,15 @@ impl Rule {
     }
 }
 
+/// A thread's own clock, in microseconds. It runs with the wall clock inside spans, and stands still between them.
+#[derive(Clone, Copy, Default)]
+struct ThreadClock {
+    reading: i64,
+    read_at: i64,
+    /// When the last outermost span ends.
+    runs_until: i64,
+}
+
 /// The values that one register has held, so that an address can be named by how long ago it was seen.
 #[derive(Clone, Default)]
 struct History {
@@ -127,6 +146,8 @@ pub struct SlotModel<'a> {
     /// The last value of each predictor's slot, at any of its sites.
     columns: Vec<i64>,
     histories: Vec<History>,
+    /// By lane.
+    thread_clocks: Vec<ThreadClock>,
 }
 
 impl<'a> SlotModel<'a> {
@@ -136,12 +157,15 @@ impl<'a> SlotModel<'a> {
         predictors: usize,
         registers: usize,
     ) -> Self {
+        let thread_clocks =
+            vec![ThreadClock::default(); sites.iter().map(|site| site.lane as usize + 1).max().unwrap_or(0)];
         Self {
             sites,
             rows,
             cells: [0; _],
             columns: vec![0; predictors],
             histories: vec![History::default(); registers],
+            thread_clocks,
         }
     }
 
@@ -180,10 +204,27 @@ impl<'a> SlotModel<'a> {
                 )
             }
             Base::COLUMN => stream.code(actual, self.columns[self.column(row, earlier.len())]),
+            Base::DURATION => stream.code(actual, self.rows.durations[row] / 1000),
+            Base::CLOCK => {
+                let clock = self.thread_clocks[self.lane(row)];
+                let running = self.rows.starts[row].min(clock.runs_until).wrapping_sub(clock.read_at);
+                stream.code(actual, clock.reading.wrapping_add(running / 1000))
+            }
             Base::RECALL => self.recall(rule.predictor.register.into(), actual, predicted, stream),
             Base::RATE => code_rate(operand(earlier).unwrap_or(0), self.rows.durations[row], actual, stream),
             _ => stream.code(actual, predicted),
         }
+    }
+
+    fn lane(&self, row: usize) -> usize {
+        self.sites[self.rows.sites[row] as usize].lane as usize
+    }
+
+    fn set_thread_clock(&mut self, row: usize, reading: i64) {
+        let (lane, start) = (self.lane(row), self.rows.starts[row]);
+        let runs_until =
+            self.thread_clocks[lane].runs_until.max(start.wrapping_add(self.rows.durations[row]));
+        self.thread_clocks[lane] = ThreadClock { reading, read_at: start, runs_until };
     }
 
     fn column(&self, row: usize, position: usize) -> usize {
@@ -225,6 +266,7 @@ impl<'a> SlotModel<'a> {
                     match base {
                         Base::STRIDE => rule.addend = memory.change,
                         Base::SITE => (rule.cell, rule.addend) = (ZERO, memory.last),
+                        Base::CLOCK => self.set_thread_clock(row, value),
                         Base::COLUMN => {
                             let column = self.column(row, slot - first_slot);
                             self.columns[column] = value;
@@ -254,7 +296,7 @@ impl<'a> SlotModel<'a> {
     pub fn choose(
         mut self,
         predictors: &mut [Predictor],
-        types: &[SlotType],
+        kinds: &[SlotKind],
         slots: &[i64],
         sample: impl Iterator<Item = Range<usize>>,
     ) {
@@ -279,7 +321,7 @@ impl<'a> SlotModel<'a> {
                 // The registers are stale for the first rows of a window.
                 if trial.wait == 0 && row >= window_start + 4 {
                     if trial.tried == 0 {
-                        trial.candidates = self.candidates(predictors, row, position as usize, types[index]);
+                        trial.candidates = self.candidates(predictors, row, position as usize, kinds[index]);
                     }
                     trial.tried += 1;
                     trial.wait = trial.tried.saturating_sub(6).pow(2) / 4;
@@ -294,9 +336,16 @@ impl<'a> SlotModel<'a> {
                 (*memory, self.columns[index]) = (Some(self.remember(register, slots[slot])), slots[slot]);
             }
         }
-        for (predictor, trial) in predictors.iter_mut().zip(trials) {
+        for ((predictor, trial), &kind) in predictors.iter_mut().zip(trials).zip(kinds) {
             *predictor = trial.best().map_or(*predictor, |(best, _)| best);
-            if trial.is_costly && predictor.base != Base::RATE && trial.recalled * 3 > trial.tried {
+            // Beside a random id, a recall that fails costs little, and one from beyond the sample saves much.
+            let is_random = trial.best().is_some_and(|(_, bits)| bits > 36 * trial.tried);
+            if kind == SlotKind::ThreadTime {
+                // All of a thread's events must keep its clock up, or none of them can use it.
+                predictor.base = Base::CLOCK;
+            } else if predictor.base != Base::RATE
+                && (is_random || trial.is_costly && trial.recalled * 3 > trial.tried)
+            {
                 predictor.base = Base::RECALL;
             }
         }
@@ -307,7 +356,7 @@ impl<'a> SlotModel<'a> {
         predictors: &[Predictor],
         row: usize,
         position: usize,
-        slot_type: SlotType,
+        kind: SlotKind,
     ) -> Vec<(Predictor, u32)> {
         const NEIGHBOURS: usize = 8;
         let predictors_of = |row: usize| &predictors[self.sites[self.rows.sites[row] as usize].predictors()];
@@ -315,14 +364,14 @@ impl<'a> SlotModel<'a> {
         let [earlier, previous] = [&predictors_of(row)[..position], predictors_of(row - 1)].map(|before| {
             before.iter().rev().take(NEIGHBOURS).map(|predictor| u32::from(predictor.register))
         });
-        let amounts =
-            if slot_type == SlotType::Decimal { position.saturating_sub(2)..position } else { 0..0 };
+        let amounts = if kind == SlotKind::Decimal { position.saturating_sub(2)..position } else { 0..0 };
         [(Base::NEXT, 0), (Base::LAST, own.register.into()), (Base::ZERO, 0)]
             .into_iter()
             .chain(earlier.clone().chain(previous).map(|register| (Base::LAST, register)))
             .chain(earlier.map(|register| (Base::CHANGE, register)))
             .chain([(Base::COLUMN, 0), (Base::SITE, 0), (Base::STRIDE, 0)])
             .chain([position, position + 1].map(|slot| (Base::PARENT, slot as u32)))
+            .chain([(Base::DURATION, 0)])
             .chain(amounts.map(|slot| (Base::RATE, slot as u32)))
             .map(|(base, operand)| (Predictor { base, operand, ..own }, 0))
             .collect()

@@ -14,7 +14,7 @@ use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{CParameter, Strategy};
 
 /// Streams shorter than this share one zstd frame, since they could not pay for their own tables.
-const SHORT_STREAM_BYTES: usize = 200;
+const SHORT_STREAM_BYTES: usize = 400;
 const MOST_STREAMS: usize = 1 << 20;
 
 /// What a stream holds, which decides how zstd is to search it.
@@ -36,6 +36,15 @@ thread_local! {
 }
 
 fn compress(bytes: &[u8], texture: Texture) -> Result<Vec<u8>> {
+    let frame = compress_as(bytes, texture)?;
+    // After a thorough search, a second try costs little, and what did not shrink much may be noise.
+    if matches!(texture, Texture::Repeating(16..)) && frame.len() * 4 > bytes.len() {
+        return Ok(std::cmp::min_by_key(frame, compress_as(bytes, Texture::Noise)?, Vec::len));
+    }
+    Ok(frame)
+}
+
+fn compress_as(bytes: &[u8], texture: Texture) -> Result<Vec<u8>> {
     COMPRESSOR.with_borrow_mut(|zstd| {
         _ = zstd.context_mut().reset(zstd::zstd_safe::ResetDirective::SessionAndParameters);
         zstd.set_parameter(CParameter::ContentSizeFlag(false))?;
@@ -56,6 +65,9 @@ pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
     if streams.iter().map(|(bytes, _)| bytes.len()).sum::<usize>() > limits::CHUNK_BYTES {
         return Err(Error::limit("a chunk's size in bytes", limits::CHUNK_BYTES));
     }
+    if streams.len() > MOST_STREAMS {
+        return Err(Error::limit("the number of top-level values in a chunk", MOST_STREAMS));
+    }
     let mut payload = Vec::new();
     put_varint(&mut payload, streams.len() as u64);
     let mut short = Vec::new();
@@ -68,7 +80,9 @@ pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
             long.push((*bytes, *texture))
         }
     }
-    long.insert(0, (&short, Texture::Repeating(3)));
+    let levels =
+        streams.iter().map(|(_, texture)| if let Texture::Repeating(level) = *texture { level } else { 0 });
+    long.insert(0, (&short, Texture::Repeating(levels.max().unwrap_or(0))));
     let frames = long.par_iter().with_max_len(1).map(|&(bytes, texture)| compress(bytes, texture));
     for frame in frames.collect::<Result<Vec<_>>>()? {
         put_counted(&mut payload, &frame);

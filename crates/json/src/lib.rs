@@ -12,7 +12,10 @@ mod turns;
 
 pub use pack::{pack_tokens, parse};
 pub use print::{Style, print, to_string};
-pub use scan::{Repair, Stop, Token, TokenKind, scan, scan_tolerantly, skip_space, strict_string_end};
+pub use scan::{
+    Repair, Stop, Token, TokenKind, scan, scan_into, scan_tolerantly, skip_space, starts_member,
+    strict_string_end,
+};
 pub use template::{Hole, TemplateBuilder, Templates, Text};
 pub use text::{print_text, unescape};
 pub use turns::{ROWS_PER_TURN, Turns, print_in_order};

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use tracereel_model::limits;
+use tracereel_model::{Error, limits};
 
 use crate::number::word_at;
 use crate::text::{escape_length, illegal_escape};
 
 /// Readings of a value's quotes that are tried before it is given up.
 const ATTEMPTS: usize = 64;
+const ENDS_CONSIDERED: usize = 48;
 
 /// What a token is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +46,19 @@ pub enum Stop {
     Invalid,
     /// It is nested past [`limits::NESTING`].
     TooDeep,
+    /// It has more tokens than [`limits::EVENT_TOKENS`].
+    TooLarge,
+}
+
+impl Stop {
+    /// The error, if a limit is what stopped the scan.
+    pub fn limit(self) -> Option<Error> {
+        match self {
+            Self::TooDeep => Some(Error::limit("the nesting of a JSON value", limits::NESTING)),
+            Self::TooLarge => Some(Error::limit("the number of items in one event", limits::EVENT_TOKENS)),
+            _ => None,
+        }
+    }
 }
 
 /// A way in which producers break JSON.
@@ -72,7 +86,7 @@ impl Repair {
             Self::InvalidUtf8 => "strings with invalid UTF-8, shown as U+FFFD",
             Self::Backslash => "strings with unescaped backslashes",
             Self::NonFinite => "bare inf or nan",
-            Self::BareWord => "bare words, read as text",
+            Self::BareWord => "bare words, and numbers that JSON does not allow",
             Self::MissingValue => "missing values, read as null",
             Self::StrayComma => "stray commas",
             Self::MissingComma => "missing commas",
@@ -159,6 +173,17 @@ pub fn scan(text: &[u8], at: usize, emit: impl FnMut(Token)) -> Result<usize, St
     scanner.value(0, b'}').map(|()| scanner.at)
 }
 
+/// Like [`scan`], replacing `tokens` with those found.
+pub fn scan_into(text: &[u8], at: usize, tokens: &mut Vec<Token>) -> Result<usize, Stop> {
+    tokens.clear();
+    let end = scan(text, at, |token| keep(tokens, token));
+    if tokens.len() > limits::EVENT_TOKENS { Err(Stop::TooLarge) } else { end }
+}
+
+fn keep(tokens: &mut Vec<Token>, token: Token) {
+    tokens.extend((tokens.len() <= limits::EVENT_TOKENS).then_some(token));
+}
+
 /// Scans the value at `at` as its producer meant it. Tells where it ends, and each repair with its place.
 ///
 /// Where a string's own quotes were not escaped, it ends at the first quote after which the rest
@@ -172,15 +197,18 @@ pub fn scan_tolerantly(
     let mut skips = Vec::new();
     for _ in 0..ATTEMPTS {
         tokens.clear();
-        let (emit, doubts) = (|token| tokens.push(token), Doubts { skips, met: 0 });
+        let (emit, doubts) = (|token| keep(tokens, token), Doubts { skips, met: 0 });
         let mut scanner = Scanner::<_, true> { text, at, emit, repairs: Vec::new(), doubts };
-        match scanner.value(0, b'}') {
-            Ok(()) if can_follow(&text[scanner.at..]) => return Ok((scanner.at, scanner.repairs)),
+        let scanned = scanner.value(0, b'}');
+        let Scanner { at: end, repairs, doubts, .. } = scanner;
+        match scanned {
+            _ if tokens.len() > limits::EVENT_TOKENS => return Err(Stop::TooLarge),
+            Ok(()) if can_follow(&text[end..]) => return Ok((end, repairs)),
             Err(Stop::TooDeep) => return Err(Stop::TooDeep),
             _ => {}
         }
-        skips = scanner.doubts.skips;
-        skips.truncate(scanner.doubts.met);
+        skips = doubts.skips;
+        skips.truncate(doubts.met);
         *skips.last_mut().ok_or(Stop::Invalid)? += 1;
     }
     Err(Stop::Invalid)
@@ -215,7 +243,11 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
     }
 
     fn repair(&mut self, repair: Repair, at: usize) -> Result<(), Stop> {
-        if TOLERANT { Ok(self.repairs.push((repair, at))) } else { Err(Stop::Invalid) }
+        if !TOLERANT || self.repairs.len() > limits::EVENT_TOKENS {
+            return Err(Stop::Invalid);
+        }
+        self.repairs.push((repair, at));
+        Ok(())
     }
 
     /// `closer` is the bracket that ends the enclosing container.
@@ -313,12 +345,19 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
         let quotes = memchr::memchr_iter(b'"', &text[start..]).map(|at| start + at);
         let mut likely_ends = quotes.filter(|&quote| can_end_string(&text[quote + 1..], closer));
         let mut end = likely_ends.next().ok_or(Stop::Invalid)?;
-        if text[start..end].contains(&b'"') || text[end - 1] == b'\\' {
+        let next = text.get(skip_space(text, end + 1));
+        if text[start..end].contains(&b'"')
+            || text[end - 1] == b'\\'
+            || (next == Some(&closer) && !is_balanced(&text[start..end]))
+        {
             let doubts = &mut self.doubts;
             doubts.skips.resize(doubts.skips.len().max(doubts.met + 1), 0);
-            if let Some(skips) = doubts.skips[doubts.met].checked_sub(1) {
-                end = likely_ends.nth(skips.into()).ok_or(Stop::Invalid)?;
+            let mut ends: Vec<_> = [end].into_iter().chain(likely_ends.take(ENDS_CONSIDERED)).collect();
+            // Code and JSON that were pasted into a string close what they open.
+            if text[start..end].contains(&b'"') {
+                ends.sort_by_key(|&end| !is_balanced(&text[start..end]));
             }
+            end = *ends.get(usize::from(doubts.skips[doubts.met])).ok_or(Stop::Invalid)?;
             doubts.met += 1;
         }
         self.check_string(start..end);
@@ -354,12 +393,18 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
     }
 }
 
+fn is_balanced(text: &[u8]) -> bool {
+    let count = |byte| memchr::memchr_iter(byte, text).count();
+    count(b'"') % 2 == 0
+        && [*b"{}", *b"[]", *b"()"].into_iter().all(|[open, close]| count(open) == count(close))
+}
+
 fn word_length(text: &[u8]) -> usize {
     text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_ ".contains(byte)).count()
 }
 
 /// Whether `text` starts with a key, with or without its quotes, and a colon.
-fn starts_member(text: &[u8]) -> bool {
+pub fn starts_member(text: &[u8]) -> bool {
     let key_end = match text {
         [b'"', rest @ ..] => memchr::memchr(b'"', rest).map(|length| length + 2),
         _ => Some(word_length(text))

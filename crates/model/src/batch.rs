@@ -77,6 +77,8 @@ pub struct Section {
     pub name: String,
     /// The bytes, in streams of like content that are compressed one by one.
     pub streams: Vec<Vec<u8>>,
+    /// The lowest zstd level for the batch, where its source is compact already. It is not stored.
+    pub least_level: i32,
 }
 
 /// A run of events in source order, with everything needed to read them.
@@ -139,7 +141,7 @@ impl Batch {
     }
 
     fn variable_bytes(&self) -> usize {
-        let properties: usize = self.properties.iter().map(|property| property.json.len()).sum();
+        let properties: usize = self.properties.iter().map(|property| property.json.len() + 256).sum();
         self.tables.size_in_bytes() + size_of_val(&*self.rows.slots) + properties
     }
 }

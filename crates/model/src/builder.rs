@@ -1,8 +1,8 @@
 use foldhash::HashMap;
 
 use crate::{
-    ActivityType, Batch, Field, Holds, Interner, Layout, NewEvent, Packer, SiteRecord, SlotType, Track,
-    Value, ValueId,
+    ActivityType, Batch, Field, Holds, Interner, Layout, Members, NewEvent, Packer, SiteRecord, SlotType,
+    Track, Value, ValueId,
 };
 
 /// Gathers events into a [`Batch`], finding the sites that they share.
@@ -46,15 +46,15 @@ impl BatchBuilder {
             self.key.0.push(part.is_some().into());
             self.key.push(part.unwrap_or(Value::Null));
         }
-        for (depth, key, value) in fields_of(event) {
-            let slot = slot_for(key, value);
-            self.key.0.extend([depth, slot.map_or(u8::MAX, |(slot_type, _)| slot_type as u8)]);
+        visit_fields(event, &mut |depth, key, holds, value| {
+            self.key.0.extend([depth, holds_code(holds)]);
             self.key.push(key.into());
-            match slot {
-                Some((_, bits)) => self.batch.rows.slots.push(bits),
-                None => self.key.push(value),
+            match holds {
+                Holds::Slot(_) => self.batch.rows.slots.extend(SlotType::of(value).map(|(_, bits)| bits)),
+                Holds::Constant => self.key.push(value),
+                Holds::Map => {}
             }
-        }
+        });
         let (known, is_new) = self.event_sites.intern(&self.key.0);
         if is_new {
             let site = self.add_site(event);
@@ -105,14 +105,15 @@ impl BatchBuilder {
             *values[id.0 as usize].get_or_insert_with(|| this.intern(tables.pool.get(id)))
         };
         let old = site.record();
+        let name = copy(self, old.name);
         let layout = *layouts[old.layout as usize].get_or_insert_with(|| {
             let old = site.layout();
             let fields =
                 old.fields().iter().map(|field| Field { key: copy(self, field.key), ..*field }).collect();
             self.intern_layout(old.has_start, old.has_duration, fields)
         });
-        let [category, process, thread, name] =
-            [old.category, old.track.process, old.track.thread, old.name].map(|id| copy(self, id));
+        let [category, process, thread] =
+            [old.category, old.track.process, old.track.thread].map(|id| copy(self, id));
         let track = Track { process, thread };
         let record = SiteRecord { name, category, track, layout, first_constant: 0, kernel: None, ..*old };
         let constants = tables.constants[tables.constants_of(old)].iter().map(|&id| copy(self, id)).collect();
@@ -127,25 +128,23 @@ impl BatchBuilder {
     }
 
     fn add_site(&mut self, event: &NewEvent<'_>) -> u32 {
-        let mut fields: Vec<Field> = Vec::new();
-        for (depth, key, value) in fields_of(event) {
-            if depth > fields.last().map_or(0, |field| field.depth) {
-                fields.push(Field { key: self.intern(Some("args".into())), depth: 0, holds: Holds::Map });
-            }
-            let holds = slot_for(key, value).map_or(Holds::Constant, |(slot_type, _)| Holds::Slot(slot_type));
+        // In the order in which the codec meets them, which lets it number them for free.
+        let name = self.intern(event.name.map(Value::Text));
+        let (mut fields, mut constants) = (Vec::new(), Vec::new());
+        visit_fields(event, &mut |depth, key, holds, value| {
             fields.push(Field { key: self.intern(Some(key.into())), depth, holds });
-        }
+            constants.extend((holds == Holds::Constant).then_some(value));
+        });
         let record = SiteRecord {
             kind: event.kind,
             activity: event.category.map_or(ActivityType::OTHER, ActivityType::from_category),
             layout: self.intern_layout(event.start_ns.is_some(), event.duration_ns.is_some(), fields),
             category: self.intern(event.category.map(Value::Text)),
             track: Track { process: self.intern(event.process), thread: self.intern(event.thread) },
-            name: self.intern(event.name.map(Value::Text)),
+            name,
             ..SiteRecord::default()
         };
-        let constants = fields_of(event).filter(|&(_, key, value)| slot_for(key, value).is_none());
-        let constants: Vec<_> = constants.map(|(_, _, value)| self.intern(Some(value))).collect();
+        let constants: Vec<_> = constants.into_iter().map(|value| self.intern(Some(value))).collect();
         self.batch.tables.push_site(record, &constants)
     }
 
@@ -170,13 +169,37 @@ impl BatchBuilder {
     }
 }
 
-fn fields_of<'a>(event: &'a NewEvent<'_>) -> impl Iterator<Item = (u8, &'a str, Value<'a>)> {
-    [(0, &event.attributes), (1, &event.args)].into_iter().flat_map(|(depth, pairs)| {
-        let mut items = pairs.values();
-        std::iter::from_fn(move || Some((depth, items.next()?.as_str()?, items.next()?)))
-    })
+/// Maps nested deeper than this are kept whole, as constants.
+const DEEPEST_FIELD: u8 = 8;
+
+fn holds_code(holds: Holds) -> u8 {
+    match holds {
+        Holds::Map => 0,
+        Holds::Constant => 1,
+        Holds::Slot(slot_type) => 2 + slot_type as u8,
+    }
 }
 
-fn slot_for(key: &str, value: Value<'_>) -> Option<(SlotType, i64)> {
-    SlotType::of(value).filter(|_| !Field::describes_site(key))
+/// Gives `visit` the depth, key, sort and value of each field, parents first.
+fn visit_fields<'a>(event: &'a NewEvent<'_>, visit: &mut impl FnMut(u8, &'a str, Holds, Value<'a>)) {
+    visit_members(event.attributes.pairs(), 0, visit);
+    if event.args != Packer::default() {
+        visit(0, "args", Holds::Map, Value::Null);
+        visit_members(event.args.pairs(), 1, visit);
+    }
+}
+
+fn visit_members<'a>(members: Members<'a>, depth: u8, visit: &mut impl FnMut(u8, &'a str, Holds, Value<'a>)) {
+    for (key, value) in members {
+        match (value, SlotType::of(value)) {
+            (Value::Map(inner), _) if depth < DEEPEST_FIELD => {
+                visit(depth, key, Holds::Map, value);
+                visit_members(inner, depth + 1, visit);
+            }
+            (_, Some((slot_type, _))) if !Field::describes_site(key) => {
+                visit(depth, key, Holds::Slot(slot_type), value)
+            }
+            _ => visit(depth, key, Holds::Constant, value),
+        }
+    }
 }

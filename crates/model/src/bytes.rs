@@ -14,6 +14,11 @@ pub fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }
 
+/// The greatest common divisor. That of 0 and `b` is `b`.
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if a == 0 { b } else { gcd(b % a, a) }
+}
+
 /// Appends `value` in LEB128 form.
 #[inline]
 pub fn put_varint(out: &mut Vec<u8>, mut value: u64) {

@@ -1,7 +1,11 @@
 //! Sizes past which input is refused, checked before memory is allocated for it.
 
-/// Bytes in one event, string, packet or top-level value of a foreign trace.
-pub const EVENT_BYTES: usize = 128 << 20;
+/// Bytes in one event of a JSON trace.
+pub const EVENT_BYTES: usize = 32 << 20;
+/// Keys, values and brackets in one event of a JSON trace.
+pub const EVENT_TOKENS: usize = 1 << 20;
+/// Bytes in one top-level value of a JSON trace, or one packet of a Perfetto trace.
+pub const VALUE_BYTES: usize = 128 << 20;
 /// Levels of nested lists and maps in one event.
 pub const NESTING: usize = 120;
 /// Bytes that one chunk of a capture may decode to, tables and columns together.

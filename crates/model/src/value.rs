@@ -384,6 +384,11 @@ impl Packer {
         self.values().next().unwrap_or(Value::Null)
     }
 
+    /// What was pushed, as keys and values in turn.
+    pub fn pairs(&self) -> Members<'_> {
+        Members(MembersOf::Packed(self.values()))
+    }
+
     /// Every value pushed.
     pub fn values(&self) -> Items<'_> {
         Items(Cursor(&self.0))

@@ -1,7 +1,7 @@
 use std::fs::File;
 
 use memchr::memmem;
-use tracereel_codec::frame::{self, FOOTER_BYTES, FRAME_BYTES, HEADER_BYTES, MARKER};
+use tracereel_codec::frame::{self, FOOTER_BYTES, FRAME_BYTES, Frame, HEADER_BYTES, MARKER};
 use tracereel_codec::{ChunkEntry, Index, decode_chunk};
 use tracereel_model::{Batch, Error, ErrorKind, Result};
 
@@ -31,6 +31,8 @@ pub struct Salvage {
     /// The number that the next frame should have.
     next_number: u32,
     is_whole: bool,
+    /// Whether anything follows the footer, such as another capture.
+    has_excess: bool,
     is_done: bool,
 }
 
@@ -50,7 +52,16 @@ impl Salvage {
 
     fn new(bytes: Bytes) -> Result<Self> {
         let (rebuilt, stored) = (Index::default(), None);
-        let scan = Self { bytes, offset: 0, rebuilt, stored, next_number: 0, is_whole: true, is_done: false };
+        let scan = Self {
+            bytes,
+            offset: 0,
+            rebuilt,
+            stored,
+            next_number: 0,
+            is_whole: true,
+            has_excess: false,
+            is_done: false,
+        };
         match frame::check_header(&scan.bytes) {
             Err(error) if matches!(error.kind, ErrorKind::TooNew { .. }) => Err(error),
             Err(error) if matches!(error.kind, ErrorKind::Invalid(_)) && scan.next_frame(0).is_none() => {
@@ -60,23 +71,37 @@ impl Salvage {
         }
     }
 
-    /// Whether the checksums show, ahead of the scan, that no chunk is lost. Only an intact index can.
+    /// Whether the checksums show, ahead of the scan, that no chunk is lost. That takes the index's frame header.
     pub fn has_every_chunk(&self) -> bool {
         let mut offset = HEADER_BYTES as u64;
         for number in 0.. {
-            match self.bytes.frame_at(offset) {
-                Ok((frame, _)) if frame.number != number => break,
-                Ok((frame, _)) if frame.outline.is_none() => return true,
-                Ok((_, payload)) => offset += (FRAME_BYTES + payload.len()) as u64,
-                Err(_) => break,
+            let Some(Ok(frame)) = self.bytes.get(offset as usize..).map(Frame::from_bytes) else { break };
+            if frame.number != number || frame.outline.is_none() {
+                return frame.number == number;
             }
+            let Ok((_, payload)) = self.bytes.frame_at(offset) else { break };
+            offset += (FRAME_BYTES + payload.len()) as u64;
         }
         false
     }
 
     /// Once the scan has ended, how many events are gone. Unknown if the index is gone too.
     pub fn missing_events(&self) -> Option<u64> {
-        Some(self.stored.as_ref()?.summary.events().saturating_sub(self.rebuilt.summary.events()))
+        if self.has_every_chunk()
+            && !self.has_excess
+            && self.rebuilt.chunks.len() as u32
+                == self.next_number.saturating_sub(self.stored.is_some().into())
+        {
+            return Some(0);
+        }
+        Some(
+            self.stored
+                .as_ref()
+                .filter(|_| !self.has_excess)?
+                .summary
+                .events()
+                .saturating_sub(self.rebuilt.summary.events()),
+        )
     }
 
     fn next_frame(&self, from: u64) -> Option<u64> {
@@ -113,7 +138,8 @@ impl Salvage {
         }
         self.is_done = true;
         let rest = &self.bytes[end as usize..];
-        if frame::read_footer(rest)? != offset || rest.len() > FOOTER_BYTES {
+        self.has_excess = rest.len() > FOOTER_BYTES;
+        if frame::read_footer(rest)? != offset || self.has_excess {
             return Err(Error::corrupt("other bytes follow the index"));
         }
         self.offset += FOOTER_BYTES as u64;
@@ -136,7 +162,7 @@ impl Iterator for Salvage {
                 Err(fault) => {
                     let start = self.offset;
                     // The first fault may be only a gap before a frame that is itself sound.
-                    let resume = self.next_frame(start + u64::from(!self.is_whole));
+                    let resume = self.next_frame(start + u64::from(!self.is_whole)).filter(|_| !self.is_done);
                     self.is_whole = false;
                     self.is_done |= resume.is_none();
                     self.offset = resume.unwrap_or(self.bytes.len() as u64);

@@ -92,7 +92,7 @@ impl Input {
             (head, bytes) = peek(if is_gzip {
                 Box::new(flate2::read::MultiGzDecoder::new(bytes))
             } else {
-                Box::new(zstd::Decoder::new(bytes)?)
+                zstd_decoder(bytes)?
             })?;
         }
         let is_utf16 = matches!(*head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
@@ -184,6 +184,13 @@ impl Input {
         let file = self.plain_file.as_ref().filter(|_| self.format == InputFormat::Capture);
         file.map(Capture::from_file).transpose().map_err(|error| error.in_file(&self.name))
     }
+}
+
+fn zstd_decoder(bytes: Bytes) -> Result<Bytes> {
+    let mut decoder = zstd::Decoder::new(bytes)?;
+    // As large a window as `zstd --long=31` uses.
+    decoder.window_log_max(31)?;
+    Ok(Box::new(decoder))
 }
 
 /// The first bytes, and a reader that still starts with them.

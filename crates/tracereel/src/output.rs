@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use same_file::Handle;
 use tempfile::NamedTempFile;
 use tracereel_model::{Error, Result};
 
@@ -59,15 +60,21 @@ pub(crate) fn is_stream(path: &Path) -> bool {
 
 /// Refuses an output that would harm an input, or replace something without leave.
 pub(crate) fn check_target(path: &Path, inputs: &[&Path], job: &Job) -> Result<()> {
-    let is_same = |input: &&Path| match is_standard_stream(input) {
-        true => same_file::Handle::stdin()
-            .is_ok_and(|stdin| same_file::Handle::from_path(path).is_ok_and(|output| output == stdin)),
-        false => !is_stream(input) && same_file::is_same_file(input, path).unwrap_or(false),
+    let handle = |path: &Path, standard: fn() -> io::Result<Handle>| match path {
+        _ if is_standard_stream(path) => {
+            standard().ok().filter(|handle| handle.as_file().metadata().is_ok_and(|about| about.is_file()))
+        }
+        _ => (!is_stream(path)).then(|| Handle::from_path(path).ok())?,
     };
-    let refusal = match fs::symlink_metadata(path) {
+    let refusal = match handle(path, Handle::stdout) {
+        Some(output) if inputs.iter().any(|input| handle(input, Handle::stdin).as_ref() == Some(&output)) => {
+            "the output is also an input"
+        }
         _ if is_stream(path) => return Ok(()),
-        Ok(_) if inputs.iter().any(is_same) => "the output is also an input",
-        Ok(_) if !job.overwrite => "the output exists already; use -f to replace it",
+        _ if !job.overwrite && fs::symlink_metadata(path).is_ok() => {
+            "the output exists already; use -f to replace it"
+        }
+        _ if !folder_of(path).is_dir() => "its folder does not exist",
         _ => return Ok(()),
     };
     Err(Error::invalid(refusal).in_file(path))

@@ -28,6 +28,9 @@ pub struct Salvaged {
 }
 
 fn open(path: &Path) -> Result<Salvage> {
+    if path.is_dir() {
+        return Err(io::Error::from(io::ErrorKind::IsADirectory).into());
+    }
     if !is_stream(path) {
         return Salvage::from_file(&File::open(path)?);
     }

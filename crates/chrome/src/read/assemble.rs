@@ -3,8 +3,8 @@
 use tracereel_json::{Style, pack_tokens, parse, print, print_text, scan_tolerantly, unescape};
 use tracereel_model::bytes::{put_counted, put_varint};
 use tracereel_model::{
-    ActivityType, Batch, Field, Interner, Kind, Layout, Notes, Packer, Property, Severity, SiteRecord, Value,
-    ValueId, limits,
+    ActivityType, Batch, Field, Interner, Kind, Layout, Notes, Packer, Property, SiteRecord, Value, ValueId,
+    limits,
 };
 
 use super::parser::Parser;
@@ -48,21 +48,10 @@ impl Assembler {
     }
 
     pub fn take(&mut self) -> Batch {
-        let Self { mut batch, spelling, .. } = std::mem::replace(
+        let Self { batch, spelling, .. } = std::mem::replace(
             self,
             Self { batch_number: self.batch_number + 1, expected_bytes: usize::MAX >> 8, ..Self::default() },
         );
-        let is_untimed = |site: tracereel_model::Site<'_>| {
-            !site.layout().has_start && site.fields().get("ts").is_some() && site.kind() != Kind::METADATA
-        };
-        if batch.tables.layouts.iter().any(|layout| !layout.has_start) && batch.sites().any(is_untimed) {
-            let untimed = batch.events().filter(|event| is_untimed(**event)).count();
-            batch.facts.notes.count(
-                Severity::Damaged,
-                "events whose ts is not a usable number",
-                untimed as u64,
-            );
-        }
         Batch { original: Some(spelling.into_section()), ..batch }
     }
 

@@ -2,11 +2,34 @@
 
 use memchr::{memchr_iter, memrchr_iter};
 
-/// How far into an object its `ph` is looked for.
+use tracereel_json::{Stop, TokenKind, scan};
+
+/// How far into an object its `ph` is looked for, if it is valid JSON and if it is not.
+const VALID_REACH: usize = 64 << 10;
 const REACH: usize = 4096;
+
+/// The keys of the object that `text` starts with, as far as it is valid JSON, and where it ends.
+pub fn own_keys(text: &[u8], mut take: impl FnMut(&[u8])) -> Result<usize, Stop> {
+    let mut depth = 0;
+    scan(text, 0, |token| match token.kind {
+        TokenKind::OpenMap | TokenKind::OpenList => depth += 1,
+        TokenKind::Close => depth -= 1,
+        TokenKind::Key if depth == 1 => take(&text[token.span]),
+        _ => {}
+    })
+}
 
 /// Whether `text` starts with an object that has a `ph` of its own.
 pub fn starts_event(text: &[u8]) -> bool {
+    let mut has_phase = false;
+    text.starts_with(b"{")
+        && (own_keys(&text[..text.len().min(VALID_REACH)], |key| has_phase |= key == b"ph").is_err()
+            && seems_to_have_phase(text)
+            || has_phase)
+}
+
+/// For an object that may be broken, and so ignores what is in strings and what is not.
+fn seems_to_have_phase(text: &[u8]) -> bool {
     let mut depth = 0;
     for (at, byte) in text.iter().enumerate().take(REACH) {
         match byte {
@@ -40,6 +63,15 @@ pub fn last(text: &[u8]) -> Option<usize> {
         .map(|at| half + at + 1)
         .take(1024)
         .find(|&end| precedes_event(text, end))
+}
+
+/// Whether `rest` could follow an event.
+pub fn can_follow_event(rest: &[u8]) -> bool {
+    match &rest[skip_separator(rest, 0)..] {
+        [b']', rest @ ..] => rest.trim_ascii_start().first().is_none_or(|next| b",}".contains(next)),
+        [b'}', rest @ ..] => rest.trim_ascii_start().is_empty(),
+        rest => rest.first().is_none_or(|&next| next == b'{'),
+    }
 }
 
 /// Where whatever starts at `start` gives way to the next event: after a `}`, or at the end of a line.

@@ -1,18 +1,16 @@
 //! Everything around the events: the top-level object, its other values, and how the file ends.
 
 use memchr::memmem;
-use tracereel_json::{
-    Repair, Stop, Style, facts, pack_tokens, scan, scan_tolerantly, skip_space, strict_string_end, to_string,
-    unescape,
-};
-use tracereel_model::{Batch, Error, ErrorKind, Packer, Property, Result, Severity, limits};
+use tracereel_json::{Repair, Stop, facts, skip_space};
+use tracereel_model::{Batch, Error, ErrorKind, Property, Result, Severity, limits};
 
 use super::End;
 use super::assemble::Assembler;
-use super::boundary::{skip_separator, starts_event};
+use super::boundary::{own_keys, skip_separator, starts_event};
+use super::member::{Member, events_key_after};
 use super::parser::Parser;
 
-const EVENTS_KEY: &[u8] = b"\"traceEvents\"";
+const MISSING_BRACKETS: &str = "missing closing brackets";
 const CUT_SHORT: &str = "the file is cut short";
 
 /// Where the text starts, after any byte-order mark and white space.
@@ -39,6 +37,8 @@ pub fn array_end(text: &[u8], start: usize) -> usize {
 pub struct Dialect {
     /// Events follow one another with nothing around them.
     pub is_lines: bool,
+    /// Events are in an array in an object.
+    pub is_object: bool,
     pub in_nanoseconds: bool,
 }
 
@@ -54,9 +54,10 @@ impl Dialect {
         }
         // The Kokkos connector alone writes these categories, and it writes nanoseconds as strings.
         let first_event = &content[..content.len().min(16 << 10)];
-        let first_event = &first_event[..memmem::find(first_event, b"\"dur\"").unwrap_or(0)];
+        let first_event =
+            &first_event[..memmem::find_iter(first_event, b"\"ph\"").nth(2).unwrap_or(first_event.len())];
         let member = |key: &str| {
-            let after = &first_event[memmem::rfind(first_event, key.as_bytes())? + key.len()..];
+            let after = &first_event[memmem::find(first_event, key.as_bytes())? + key.len()..];
             Some(after.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
         };
         let is_kokkos = |category: &[u8]| {
@@ -67,7 +68,11 @@ impl Dialect {
         let in_nanoseconds = is_bare_array
             && member("\"cat\"").is_some_and(is_kokkos)
             && member("\"ts\"").is_some_and(|ts| ts.starts_with(b"\""));
-        Ok(Self { is_lines: starts_event(content), in_nanoseconds })
+        let mut has_events = false;
+        let first_end = own_keys(content, |key| has_events |= key == b"traceEvents").ok();
+        let is_followed = first_end.is_some_and(|end| starts_event(&content[skip_separator(content, end)..]));
+        let is_lines = !is_bare_array && !has_events && (is_followed || starts_event(content));
+        Ok(Self { is_lines, is_object: !is_bare_array && !is_lines, in_nanoseconds })
     }
 }
 
@@ -90,7 +95,6 @@ enum State {
 pub struct Document {
     dialect: Dialect,
     state: State,
-    is_object: bool,
     is_trace: bool,
     assembler: Assembler,
     /// Text that has been read but not yet understood, and where it starts in the input.
@@ -111,7 +115,6 @@ impl Document {
         Self {
             dialect,
             state: State::Start,
-            is_object: false,
             is_trace: false,
             assembler,
             pending: Vec::new(),
@@ -143,11 +146,11 @@ impl Document {
                 (at, self.offset) = (at + length, self.offset + length as u64);
             }
             pending.drain(..at);
-            self.retry_at = (2 * pending.len()).min(limits::EVENT_BYTES + 1);
-            if pending.len() > limits::EVENT_BYTES {
+            self.retry_at = (2 * pending.len()).min(limits::VALUE_BYTES + 1);
+            if pending.len() > limits::VALUE_BYTES {
                 return Err(Error::limit(
                     "the size in bytes of one event or top-level value",
-                    limits::EVENT_BYTES,
+                    limits::VALUE_BYTES,
                 )
                 .at(self.offset));
             }
@@ -176,11 +179,8 @@ impl Document {
         if !is_closed && !lacks_only_brackets || end == End::Cut {
             self.assembler.notes().count_at(Severity::Damaged, CUT_SHORT, offset + unread as u64);
         } else if !is_closed && !self.dialect.is_lines {
-            self.assembler.notes().count_at(
-                Severity::Repaired,
-                "missing closing brackets",
-                offset + unread as u64,
-            );
+            let severity = if self.dialect.is_object { Severity::Repaired } else { Severity::Remark };
+            self.assembler.notes().count_at(severity, MISSING_BRACKETS, offset + unread as u64);
         }
         Ok(())
     }
@@ -191,9 +191,9 @@ impl Document {
             _ if text.is_empty() => return Ok(None),
             State::Start => {
                 let start = content_start(text);
-                self.is_object = text.get(start) == Some(&b'{') && !self.dialect.is_lines;
-                self.is_trace = !self.is_object;
-                let state = if self.is_object {
+
+                self.is_trace = !self.dialect.is_object;
+                let state = if self.dialect.is_object {
                     State::Members { is_first: true }
                 } else {
                     State::Events { is_first: true }
@@ -209,12 +209,35 @@ impl Document {
                     self.state = State::Events { is_first: false };
                     return Ok(Some(parsed));
                 }
-                let Some(close) = Some(skip_separator(text, 0)).filter(|&at| text.get(at) == Some(&b']'))
-                else {
-                    return Ok(None);
-                };
-                self.check_commas(&text[..close], 0);
-                (close + 1, if self.is_object { State::Members { is_first: false } } else { State::Over })
+                let close = skip_separator(text, 0);
+                match text.get(close) {
+                    Some(b']') if !self.dialect.is_lines => self.check_commas(&text[..close], 0),
+                    Some(b'"' | b'}') if is_last && self.dialect.is_object => {
+                        self.assembler.notes().count_at(
+                            Severity::Repaired,
+                            MISSING_BRACKETS,
+                            self.offset + close as u64,
+                        );
+                        return Ok(self.keep(&text[..close], State::Members { is_first: true }));
+                    }
+                    _ => return Ok(None),
+                }
+                (
+                    close + 1,
+                    if self.dialect.is_object { State::Members { is_first: false } } else { State::Over },
+                )
+            }
+            State::Members { .. } | State::Over
+                if self.is_trace
+                    && starts_event(&text[skip_separator(text, 0)..])
+                    && text.trim_ascii_start().starts_with(b",") =>
+            {
+                self.assembler.notes().count_at(
+                    Severity::Repaired,
+                    "stray closing brackets",
+                    self.offset.saturating_sub(1),
+                );
+                (0, State::Events { is_first: false })
             }
             State::Members { is_first } => return self.member(text, is_first, is_last),
             State::Over if skip_space(text, 0) < text.len() => {
@@ -252,14 +275,11 @@ impl Document {
             return Ok(self.keep(&text[..=start], State::Over));
         }
         let after_member = State::Members { is_first: false };
-        let member = match Member::scan(text, start, is_last) {
+        let member = match Member::scan(text, start, is_last, self.is_trace) {
             Ok(member) => member,
             Err(Stop::Incomplete) => return Ok(None),
-            Err(Stop::TooDeep) => {
-                return Err(Error::limit("the nesting of a top-level value", limits::NESTING)
-                    .at(self.offset + start as u64));
-            }
-            Err(Stop::Invalid) => {
+            Err(stop) => {
+                stop.limit().map_or(Ok(()), |error| Err(error.at(self.offset + start as u64)))?;
                 let offset = self.offset + start as u64;
                 self.assembler.notes().count_at(
                     Severity::Damaged,
@@ -283,81 +303,5 @@ impl Document {
         facts::learn(&mut self.assembler.batch.facts, &property);
         self.assembler.keep_property(property, &text[member.value_start..member.end]);
         Ok(Some(member.end))
-    }
-}
-
-fn events_key_after(text: &[u8], start: usize) -> Option<usize> {
-    Some(start + 1 + memmem::find(text.get(start + 1..)?, EVENTS_KEY)?)
-}
-
-/// A member of the top-level object.
-struct Member {
-    key: String,
-    /// Its value as strict JSON, or `None` for the array of events, of which only the `[` is taken.
-    json: Option<String>,
-    value_start: usize,
-    end: usize,
-    repairs: Vec<(Repair, usize)>,
-}
-
-impl Member {
-    fn scan(text: &[u8], start: usize, is_last: bool) -> Result<Self, Stop> {
-        match Self::scan_strictly(text, start) {
-            Err(Stop::Invalid) => {
-                // A repair may not run on into the events.
-                let limit = events_key_after(text, start)
-                    .or(is_last.then_some(text.len()))
-                    .ok_or(Stop::Incomplete)?;
-                Self::scan_tolerantly(&text[..limit], start)
-            }
-            strict => strict,
-        }
-    }
-
-    fn scan_strictly(text: &[u8], start: usize) -> Result<Self, Stop> {
-        let expect = |at: usize, bytes: &[u8]| {
-            if bytes.contains(text.get(at).ok_or(Stop::Incomplete)?) { Ok(at) } else { Err(Stop::Invalid) }
-        };
-        let key_end = strict_string_end(text, expect(start, b"\"")?)?;
-        let value_start = skip_space(text, expect(skip_space(text, key_end), b":")? + 1);
-        let key = unescape(&text[start + 1..key_end - 1]).into_owned();
-        if &text[start..key_end] == EVENTS_KEY && text.get(value_start) == Some(&b'[') {
-            return Ok(Self { key, json: None, value_start, end: value_start + 1, repairs: Vec::new() });
-        }
-        let end = scan(text, value_start, drop)?;
-        // A string that seems whole may have ended at a quote of its own.
-        let next = skip_separator(text, expect(skip_space(text, end), b",}")?);
-        if text[value_start] == b'"' && expect(next, b"\"}").map(|at| text[at] == b'"')? {
-            expect(skip_space(text, strict_string_end(text, next)?), b":")?;
-        }
-        let json = String::from_utf8(text[value_start..end].to_vec()).map_err(|_| Stop::Invalid)?;
-        Ok(Self { key, json: Some(json), value_start, end, repairs: Vec::new() })
-    }
-
-    fn scan_tolerantly(text: &[u8], start: usize) -> Result<Self, Stop> {
-        let key_length = text[start..]
-            .windows(2)
-            .position(|pair| pair == b"\":" || pair == b"\" ")
-            .filter(|_| text[start] == b'"');
-        let key_end =
-            start + key_length.or_else(|| memchr::memchr(b':', &text[start..])).ok_or(Stop::Invalid)?;
-        let colon = key_end + memchr::memchr(b':', &text[key_end..]).ok_or(Stop::Invalid)?;
-        let key = unescape(&text[start..colon]).trim().trim_matches('"').to_owned();
-        let value_start = skip_space(text, colon + 1);
-        let can_follow = |rest: &[u8]| match &rest[skip_separator(rest, 0)..] {
-            [b'}', rest @ ..] => rest.trim_ascii().is_empty(),
-            rest => rest.first().is_none_or(|&byte| byte == b'"'),
-        };
-        let (mut tokens, mut packer) = (Vec::new(), Packer::default());
-        let (end, mut repairs) = scan_tolerantly(text, value_start, &mut tokens, can_follow)?;
-        if text[start] != b'"' || strict_string_end(text, start).map(|end| skip_space(text, end)) != Ok(colon)
-        {
-            repairs.insert(
-                0,
-                (if text[start] == b'"' { Repair::BareQuote } else { Repair::UnquotedKey }, start),
-            );
-        }
-        pack_tokens(text, &tokens, &mut packer);
-        Ok(Self { key, json: Some(to_string(packer.value(), Style::Spaced)), value_start, end, repairs })
     }
 }

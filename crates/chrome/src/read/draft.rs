@@ -3,10 +3,13 @@
 use std::ops::Range;
 
 use tracereel_json::number::{quoted, read_any_slot, read_slot};
-use tracereel_json::{scan, strict_string_end};
+use tracereel_json::{TokenKind, scan, strict_string_end};
 
 use super::shape::{Class, Policy};
 use super::time::TimeReader;
+
+/// Nesting that is far from the limit, even if maps and lists each have this much.
+pub const SHALLOW: usize = 32;
 
 /// An event, less its slots.
 #[derive(Clone, Copy)]
@@ -110,7 +113,18 @@ impl Draft {
             _ if typed.is_some() => typed,
             b'"' => Some((Class::Text, strict_string_end(text, at).ok()?)),
             b'{' | ..=b' ' => None,
-            _ => Some((Class::Constant, scan(text, at, drop).ok()?)),
+            _ => {
+                // Near the limits, only the tokenizer knows enough of the whole event.
+                let (mut depth, mut deepest) = (0, 0);
+                let end = scan(text, at, |token| match token.kind {
+                    TokenKind::OpenList | TokenKind::OpenMap => {
+                        (depth, deepest) = (depth + 1, deepest.max(depth + 1))
+                    }
+                    TokenKind::Close => depth -= 1,
+                    _ => {}
+                });
+                Some((Class::Constant, end.ok().filter(|_| deepest <= SHALLOW)?))
+            }
         }
     }
 

@@ -10,6 +10,7 @@ mod boundary;
 mod document;
 mod draft;
 mod guess;
+mod member;
 mod parser;
 mod shape;
 mod sites;

@@ -8,17 +8,19 @@
 
 use std::ops::Range;
 
-use tracereel_json::{Repair, Stop, Token, TokenKind, scan, scan_tolerantly, unescape};
+use tracereel_json::{Repair, Stop, Token, TokenKind, scan_into, scan_tolerantly, unescape};
 use tracereel_model::{Error, Notes, Result, Severity, limits};
 
 use super::assemble::Imports;
-use super::boundary::{self, skip_separator};
+use super::boundary::{self, can_follow_event, skip_separator};
 use super::document::Dialect;
-use super::draft::{Draft, Row};
+use super::draft::{Draft, Row, SHALLOW};
 use super::guess::Guesser;
 use super::shape::{Class, Found, Key, Policy, Shapes, is_at};
 use super::sites::{SeenSites, UNKNOWN};
 
+/// Longer events are left to the tokenizer, which knows the limits.
+const LONG_EVENT: usize = limits::EVENT_TOKENS / 2;
 /// Past this, what has been learned is forgotten.
 const CACHE_BYTES: usize = 48 << 20;
 
@@ -41,6 +43,8 @@ pub struct Parser {
     guesser: Guesser,
     found: Vec<Found>,
     tokens: Vec<Token>,
+    /// Where the last search for the next event led, so that many repairs take linear time.
+    next_boundary: Option<Option<usize>>,
 }
 
 /// What the tokenizer made of the text.
@@ -57,6 +61,14 @@ enum Outcome {
     Stop,
 }
 
+enum Scanned {
+    /// Where it ends, and its repairs.
+    Event(usize, Vec<(Repair, usize)>),
+    /// Where the text that is no event ends.
+    Damage(usize),
+    Nothing,
+}
+
 impl Parser {
     pub fn new(dialect: Dialect) -> Self {
         Self {
@@ -69,6 +81,7 @@ impl Parser {
             guesser: Guesser::default(),
             found: Vec::new(),
             tokens: Vec::new(),
+            next_boundary: None,
         }
     }
 
@@ -114,6 +127,7 @@ impl Parser {
             *self = Self::new(self.dialect);
         }
         self.draft.clear(self.dialect.in_nanoseconds);
+        self.next_boundary = None;
         self.run.rows.clear();
         self.run.skipped.clear();
         self.run.notes.0.clear();
@@ -155,6 +169,7 @@ impl Parser {
     fn as_known_shape(&mut self, text: &[u8], mut at: usize) -> Option<(u32, usize)> {
         self.draft.begin();
         self.found.clear();
+        let first = at;
         let mut next = self.shapes.nodes[0].child;
         while next != 0 {
             let node = self.shapes.nodes[next as usize];
@@ -165,7 +180,8 @@ impl Parser {
             let start = at + node.text_length as usize;
             if node.class == Class::End {
                 self.found.push(Found { class: Class::End, span: start..start });
-                return Some((node.child, start));
+                return (start - first <= LONG_EVENT && can_follow_event(&text[start..]))
+                    .then_some((node.child, start));
             }
             let mark = self.draft.mark();
             match self.draft.read(node.policy, text, start) {
@@ -185,46 +201,18 @@ impl Parser {
         if text.get(start).is_none_or(|&byte| byte == b']' && !self.dialect.is_lines) {
             return Ok(Outcome::Stop);
         }
-        let too_deep = || Error::limit("the nesting of an event", limits::NESTING).at(start as u64);
-        self.tokens.clear();
-        let strict = if text[start] == b'{' {
-            scan(text, start, |token| self.tokens.push(token))
-        } else {
-            Err(Stop::Invalid)
-        };
-        let (end, mut repairs) = match strict {
-            Ok(end) => (end, Vec::new()),
-            Err(Stop::TooDeep) => return Err(too_deep()),
-            Err(Stop::Incomplete) if !is_last_text => return Ok(Outcome::Stop),
-            Err(stop) => {
-                // A string may not run on into the next event.
-                let next = if text[start] == b'{' {
-                    boundary::next(text, start)
-                } else {
-                    boundary::next_event(text, start)
-                };
-                let Some(limit) = next.or(is_last_text.then_some(text.len())) else {
-                    return Ok(Outcome::Stop);
-                };
-                let can_follow =
-                    |rest: &[u8]| rest.get(skip_separator(rest, 0)).is_none_or(|byte| b"{]".contains(byte));
-                match scan_tolerantly(&text[..limit], start, &mut self.tokens, can_follow) {
-                    Ok(scanned) if text[start] == b'{' => scanned,
-                    Err(Stop::TooDeep) => return Err(too_deep()),
-                    _ if next.is_none() && stop == Stop::Incomplete => return Ok(Outcome::Stop),
-                    _ => {
-                        self.run.notes.count_at(
-                            Severity::Damaged,
-                            "events that cannot be understood",
-                            start as u64,
-                        );
-                        return Ok(Outcome::Skipped {
-                            end: next.unwrap_or_else(|| super::document::array_end(text, start)),
-                        });
-                    }
-                }
+        let scanned = self.scan_event(text, start, is_last_text).map_err(|error| error.at(start as u64))?;
+        let (end, mut repairs) = match scanned {
+            Scanned::Event(end, repairs) => (end, repairs),
+            Scanned::Nothing => return Ok(Outcome::Stop),
+            Scanned::Damage(end) => {
+                self.run.notes.count_at(Severity::Damaged, "events that cannot be understood", start as u64);
+                return Ok(Outcome::Skipped { end });
             }
         };
+        if end - start > limits::EVENT_BYTES {
+            return Err(Error::limit("the size of an event in bytes", limits::EVENT_BYTES).at(start as u64));
+        }
         let commas = text[at..start].iter().filter(|&&byte| byte == b',').count();
         let follows_damage = self.run.skipped.last().is_some_and(|(_, skipped)| skipped.end == at);
         if !self.dialect.is_lines && !follows_damage && commas != usize::from(!is_first) {
@@ -233,13 +221,68 @@ impl Parser {
         for &(repair, offset) in &repairs {
             self.run.notes.count_at(Severity::Repaired, repair.describe(), offset as u64);
         }
-        let (keys, is_plain) = self.read_tokens(text, end);
+        let (keys, mut is_plain) = self.read_tokens(text, end);
+        is_plain &= keys.iter().all(|key| usize::from(key.depth) <= SHALLOW);
+        for (policy, Found { class, span }) in keys.iter().filter_map(|key| key.policy).zip(&self.found) {
+            if matches!(policy, Policy::Start | Policy::Duration)
+                && !class.varies()
+                && &text[span.clone()] != b"null"
+            {
+                self.run.notes.count_at(
+                    Severity::Damaged,
+                    "times that are not usable numbers",
+                    span.start as u64,
+                );
+                is_plain = false;
+            }
+        }
         let shape = self.shapes.intern(text, at, &self.found, &keys);
         let is_cacheable = is_plain && repairs.is_empty() && (commas == 1 || self.dialect.is_lines);
         if is_cacheable {
             self.shapes.learn(shape, text, at, &self.found, &keys);
         }
         Ok(Outcome::Event { site: self.sites.intern(shape, text, at, &self.found), end, is_cacheable })
+    }
+
+    /// Tokenizes the event at `start`: strictly if that works, and else as its producer meant it.
+    fn scan_event(&mut self, text: &[u8], start: usize, is_last_text: bool) -> Result<Scanned> {
+        let is_object = text[start] == b'{';
+        let strict = if is_object { scan_into(text, start, &mut self.tokens) } else { Err(Stop::Invalid) };
+        strict.err().and_then(Stop::limit).map_or(Ok(()), Err)?;
+        match strict {
+            Ok(end) if can_follow_event(&text[end..]) => return Ok(Scanned::Event(end, Vec::new())),
+            Err(Stop::Incomplete) if !is_last_text => return Ok(Scanned::Nothing),
+            _ => {}
+        }
+        // A string may not run on into the next event.
+        let known = self.next_boundary.filter(|known| known.is_none_or(|next| next > start));
+        let next = if is_object {
+            *self.next_boundary.insert(known.unwrap_or_else(|| boundary::next(text, start)))
+        } else {
+            boundary::next_event(text, start)
+        };
+        let Some(limit) = next.or(is_last_text.then_some(text.len())) else { return Ok(Scanned::Nothing) };
+        match is_object.then(|| scan_tolerantly(&text[..limit], start, &mut self.tokens, can_follow_event)) {
+            Some(Ok((end, repairs))) => return Ok(Scanned::Event(end, repairs)),
+            Some(Err(stop)) => stop.limit().map_or(Ok(()), Err)?,
+            None => {}
+        }
+        if let Ok(end) = strict {
+            // The event is sound after all, and what follows it is not.
+            return Ok(scan_into(text, start, &mut self.tokens)
+                .map_or(Scanned::Damage(end), |end| Scanned::Event(end, Vec::new())));
+        }
+        let array_end = || super::document::array_end(text, start);
+        let lacks_bracket = self.dialect.is_object && b"\"}".contains(&text[start]);
+        Ok(match next {
+            Some(next) => Scanned::Damage(next),
+            None if lacks_bracket
+                || (is_object && (strict == Err(Stop::Incomplete) || !text[start..].contains(&b'}'))) =>
+            {
+                Scanned::Nothing
+            }
+            None => Scanned::Damage(array_end().max(start + 1)),
+        })
     }
 
     /// Reads the values that the tokens mark. Tells the keys, and whether each was read as its policy says.

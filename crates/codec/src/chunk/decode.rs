@@ -85,8 +85,13 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     segments.collect::<Vec<_>>().into_par_iter().zip(&parts).for_each(
         |((starts, durations, closes, slots, range), part)| {
             let (sites, mut parents) = (&sites[range.clone()], vec![NO_ROW; range.len()]);
-            let mut columns =
-                TimeColumns { sites, starts, durations: &mut *durations, closes, parents: &mut parents };
+            let mut columns = TimeColumns {
+                sites,
+                starts: &mut *starts,
+                durations: &mut *durations,
+                closes,
+                parents: &mut parents,
+            };
             let mut times = TimeCoder::new(
                 NoiseReader::new(&part[2..]),
                 ResidualReader::new(part[0]),
@@ -98,6 +103,7 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
                 sites,
                 first_slot: first_slot(range.start),
                 slot_ends: &slot_ends[range],
+                starts,
                 durations,
                 parents: &parents,
             };
@@ -112,7 +118,11 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     );
 
     let rows = Rows { sites, starts, durations, slot_ends, slots };
-    let original = chunk.original().map(|name| Section { name: name.to_owned(), streams: original_streams });
+    let original = chunk.original().map(|name| Section {
+        name: name.to_owned(),
+        streams: original_streams,
+        least_level: 0,
+    });
     Ok(Batch { tables, rows, facts: records::load_facts(chunk.facts()), properties, original })
 }
 

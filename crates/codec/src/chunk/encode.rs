@@ -10,7 +10,7 @@ use crate::channel::ResidualWriter;
 use crate::noise::NoiseWriter;
 use crate::records::{self, store_strings};
 use crate::sites::SiteVectors;
-use crate::slots::{Predictor, REGISTERS, SlotModel, SlotRows};
+use crate::slots::{Predictor, REGISTERS, SlotKind, SlotModel, SlotRows};
 use crate::streams::{self, Texture};
 use crate::times::{NO_ROW, TimeCoder, TimeColumns};
 use crate::{fb, plan, sequence, sites};
@@ -19,7 +19,7 @@ use crate::{fb, plan, sequence, sites};
 #[derive(Default)]
 struct SlotPlan {
     predictors: Vec<Predictor>,
-    types: Vec<SlotType>,
+    kinds: Vec<SlotKind>,
     registers: usize,
     first_of_stem: Vec<u32>,
 }
@@ -40,7 +40,11 @@ impl SlotPlan {
                         operand: register.into(),
                         register,
                     });
-                    plan.types.push(slot_type);
+                    plan.kinds.push(match slot_type {
+                        SlotType::Decimal => SlotKind::Decimal,
+                        SlotType::Int if tables.pool.is_text(key, "tts") => SlotKind::ThreadTime,
+                        _ => SlotKind::Other,
+                    });
                 }
                 first
             });
@@ -90,22 +94,23 @@ pub fn encode_chunk(batch: &Batch) -> Result<Vec<u8>> {
             sites: &rows.sites[range.clone()],
             first_slot: rows.first_slot(range.start) as u32,
             slot_ends: &rows.slot_ends[range.clone()],
+            starts: &rows.starts[range.clone()],
             durations: &rows.durations[range.clone()],
             parents: &parents[range.clone()],
         };
-        let SlotPlan { predictors, types, registers, .. } = &mut slot_plan;
+        let SlotPlan { predictors, kinds, registers, .. } = &mut slot_plan;
         let all_parents = parents_in_batch(&parents, &segments);
         let all = SlotRows { parents: &all_parents, ..slot_rows(&(0..rows.len())) };
-        SlotModel::new(&slotted, &all, types.len(), *registers).choose(
+        SlotModel::new(&slotted, &all, kinds.len(), *registers).choose(
             predictors,
-            types,
+            kinds,
             &rows.slots,
             plan::sample(rows.len()),
         );
         parts.par_iter_mut().zip(&segments).for_each(|(part, range)| {
             let mut residuals = vec![ResidualWriter::default(); *registers];
             let slots = &rows.slots[rows.first_slot(range.start)..];
-            SlotModel::new(&slotted, &slot_rows(range), types.len(), *registers).run(
+            SlotModel::new(&slotted, &slot_rows(range), kinds.len(), *registers).run(
                 predictors,
                 slots,
                 &mut residuals,
@@ -123,7 +128,9 @@ pub fn encode_chunk(batch: &Batch) -> Result<Vec<u8>> {
     let first = [&table_bytes, tables.pool.as_bytes(), &sequence, &lengths];
     let properties = batch.properties.iter().map(|property| property.json.as_bytes());
     let original = batch.original.iter().flat_map(|section| &section.streams).map(Vec::as_slice);
-    let repeating = |bytes| (bytes, Texture::Repeating(level(<[u8]>::len(bytes), rows.len())));
+    let least_level = batch.original.as_ref().map_or(0, |section| section.least_level);
+    let repeating =
+        |bytes| (bytes, Texture::Repeating(level(<[u8]>::len(bytes), rows.len()).max(least_level)));
     let all =
         first.into_iter().map(repeating).chain(time_streams.iter().map(|bytes| (&**bytes, Texture::Noise)));
     let all = all.chain(residuals.iter().map(Vec::as_slice).chain(properties).chain(original).map(repeating));

@@ -31,7 +31,14 @@ fn coded_sites(
             has_start: layout.has_start,
             has_duration: layout.has_duration,
         };
-        (timed, SlottedSite { first_predictor: stem.first_predictor(), slots: layout.slot_count() as u32 })
+        (
+            timed,
+            SlottedSite {
+                first_predictor: stem.first_predictor(),
+                slots: layout.slot_count() as u32,
+                lane: stem.lane(),
+            },
+        )
     });
     sites.unzip()
 }

@@ -2751,10 +2751,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Holds {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BASE: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BASE: u8 = 9;
+pub const ENUM_MAX_BASE: u8 = 11;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BASE: [Base; 10] = [
+pub const ENUM_VALUES_BASE: [Base; 12] = [
   Base::ZERO,
   Base::LAST,
   Base::NEXT,
@@ -2765,6 +2765,8 @@ pub const ENUM_VALUES_BASE: [Base; 10] = [
   Base::PARENT,
   Base::RECALL,
   Base::RATE,
+  Base::DURATION,
+  Base::CLOCK,
 ];
 
 /// How a slot is predicted.
@@ -2783,9 +2785,11 @@ impl Base {
   pub const PARENT: Self = Self(7);
   pub const RECALL: Self = Self(8);
   pub const RATE: Self = Self(9);
+  pub const DURATION: Self = Self(10);
+  pub const CLOCK: Self = Self(11);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 9;
+  pub const ENUM_MAX: u8 = 11;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::ZERO,
     Self::LAST,
@@ -2797,6 +2801,8 @@ impl Base {
     Self::PARENT,
     Self::RECALL,
     Self::RATE,
+    Self::DURATION,
+    Self::CLOCK,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -2811,6 +2817,8 @@ impl Base {
       Self::PARENT => Some("PARENT"),
       Self::RECALL => Some("RECALL"),
       Self::RATE => Some("RATE"),
+      Self::DURATION => Some("DURATION"),
+      Self::CLOCK => Some("CLOCK"),
       _ => None,
     }
   }

@@ -129,7 +129,13 @@ struct EventReader<'a> {
 impl EventReader<'_> {
     fn read(mut self, event: &TrackEvent) {
         let defaults = self.sequence.defaults.track_event_defaults.as_ref();
-        let uuid = event.track_uuid.or(defaults.and_then(|defaults| defaults.track_uuid));
+        // An async event names track 0 when its id alone decides where it goes.
+        let is_async =
+            event.legacy_event.as_ref().is_some_and(|legacy| Kind(legacy.phase() as u8).is_async());
+        let uuid = event
+            .track_uuid
+            .filter(|&uuid| uuid != 0 || !is_async)
+            .or(defaults.and_then(|defaults| defaults.track_uuid));
         let interned = &self.sequence.interned;
         let name_iid = event.name_iid.or(event.legacy_event.as_ref().and_then(|legacy| legacy.name_iid));
         let name = name_iid

@@ -83,7 +83,8 @@ impl<R: Read + Send> PerfettoSource<R> {
         for event in flows {
             let id = event.flow.unwrap_or_default();
             if event.kind == Kind::FLOW_END {
-                self.open_flows.remove(&id);
+                // It must not pass for the end of a later flow with the same id.
+                event.name = (!self.open_flows.remove(&id)).then(|| "flow without a start".into());
             } else if self.open_flows.insert(id) {
                 event.kind = Kind::FLOW_START;
             }
@@ -119,7 +120,12 @@ fn pair_slices(events: &mut [Decoded]) -> Vec<Option<u32>> {
 
 fn push(builder: &mut BatchBuilder, event: Decoded) {
     let mut new = match event.flow {
-        Some(id) => NewEvent::flow(event.kind, "flow", event.time.unwrap_or_default(), id),
+        Some(id) => NewEvent::flow(
+            event.kind,
+            event.name.as_deref().unwrap_or("flow"),
+            event.time.unwrap_or_default(),
+            id,
+        ),
         None => NewEvent {
             kind: event.kind,
             name: event.name.as_deref(),

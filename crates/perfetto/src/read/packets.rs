@@ -92,7 +92,7 @@ fn read_packet(input: &mut impl BufRead, out: &mut Vec<u8>) -> Result<Next> {
         }
     }
     match wire::take_padded(&mut Cursor(&out[start + 1..])) {
-        Some((length, _)) if length <= limits::EVENT_BYTES as u64 => {
+        Some((length, _)) if length <= limits::VALUE_BYTES as u64 => {
             Ok(if read(out, length as usize)? == Some(true) { Next::Packet } else { Next::Cut })
         }
         _ => Ok(Next::Rubbish),
@@ -118,9 +118,9 @@ fn inflate(packet: &[u8]) -> Result<Option<Vec<u8>>> {
         _ => Box::new(zstd::Decoder::with_buffer(compressed.bytes)?),
     };
     let mut packets = Vec::new();
-    let is_sound = decoder.take(limits::EVENT_BYTES as u64 + 1).read_to_end(&mut packets).is_ok();
-    if packets.len() > limits::EVENT_BYTES {
-        return Err(Error::limit("the size in bytes that one packet inflates to", limits::EVENT_BYTES));
+    let is_sound = decoder.take(limits::VALUE_BYTES as u64 + 1).read_to_end(&mut packets).is_ok();
+    if packets.len() > limits::VALUE_BYTES {
+        return Err(Error::limit("the size in bytes that one packet inflates to", limits::VALUE_BYTES));
     }
     let is_packet = |field: wire::WireField<'_>| field.number == field::PACKET && field.wire_type == BYTES;
     Ok((is_sound && wire::is_message(&packets) && wire::fields(&packets).all(is_packet)).then_some(packets))

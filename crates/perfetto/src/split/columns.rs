@@ -2,26 +2,39 @@
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use tracereel_model::bytes::{Cursor, put_counted, put_varint, unzigzag, zigzag};
+use tracereel_model::bytes::{Cursor, gcd, put_counted, put_varint, unzigzag, zigzag};
 
 use super::tokens::{Symbol, Token};
 
 /// Paths past this many share the last column.
 const MOST_PATHS: usize = 4000;
-/// How a column of numbers is written: as they are, as changes, or as changes since the number before was the same.
+/// How a column of numbers is written: as they are, as changes, or as changes within one context.
 const TRANSFORMS: usize = 3;
+const BY_CONTEXT: usize = 2;
 
 /// Follows the tokens of packets, and numbers their paths in order of first use. Path 0 is the file.
 #[derive(Default)]
 pub struct Paths {
     numbers: HashMap<(usize, u32), usize>,
-    open: Vec<usize>,
+    /// The path of each open message, and its first number.
+    open: Vec<(usize, Option<u64>)>,
 }
 
 impl Paths {
     /// The path of the innermost open message.
     pub fn current(&self) -> usize {
-        self.open.last().copied().unwrap_or(0)
+        self.open.last().map_or(0, |&(path, _)| path)
+    }
+
+    /// The first number of the open message, which often says what the others are of, as a process id does.
+    pub fn context(&self) -> u16 {
+        (self.open.last().and_then(|&(_, first)| first).unwrap_or(0) % 65_521) as u16
+    }
+
+    pub fn note(&mut self, token: Token<'_>) {
+        if let Some((_, first @ None)) = self.open.last_mut().filter(|_| token.symbol.holds_number()) {
+            *first = Some(token.number);
+        }
     }
 
     pub fn depth(&self) -> usize {
@@ -31,7 +44,7 @@ impl Paths {
     /// Steps over a symbol, and tells its path.
     pub fn step(&mut self, symbol: Symbol) -> usize {
         if symbol == Symbol::CLOSE {
-            return self.open.pop().unwrap_or(0);
+            return self.open.pop().map_or(0, |(path, _)| path);
         }
         let (key, next) = ((self.current(), symbol.0 & !0xf0), self.numbers.len() + 1);
         let path = if next < MOST_PATHS {
@@ -39,7 +52,7 @@ impl Paths {
         } else {
             self.numbers.get(&key).copied().unwrap_or(MOST_PATHS)
         };
-        self.open.extend(symbol.opens_message().then_some(path));
+        self.open.extend(symbol.opens_message().then_some((path, None)));
         path
     }
 }
@@ -47,23 +60,22 @@ impl Paths {
 #[derive(Default)]
 struct History {
     last: u64,
-    by_context: HashMap<u8, u64>,
+    by_context: HashMap<u16, u64>,
 }
 
 impl History {
-    /// Sibling fields often say what a number is of, as a counter's id does.
-    fn bases(&self, context: u64) -> [u64; TRANSFORMS] {
-        [0, self.last, self.by_context.get(&bucket(context)).copied().unwrap_or(self.last)]
+    fn base(&self, transform: usize, context: u16) -> u64 {
+        if transform == BY_CONTEXT {
+            self.by_context.get(&context).copied().unwrap_or(self.last)
+        } else {
+            self.last
+        }
     }
 
-    fn push(&mut self, context: u64, number: u64) {
+    fn push(&mut self, transform: usize, context: u16, number: u64) {
         self.last = number;
-        self.by_context.insert(bucket(context), number);
+        self.by_context.extend((transform == BY_CONTEXT).then_some((context, number)));
     }
-}
-
-fn bucket(context: u64) -> u8 {
-    (context % 251) as u8
 }
 
 fn column<T: Default>(columns: &mut Vec<T>, path: usize) -> &mut T {
@@ -74,14 +86,51 @@ fn column<T: Default>(columns: &mut Vec<T>, path: usize) -> &mut T {
 #[derive(Default)]
 struct Written {
     symbols: Vec<u8>,
-    values: [Vec<u8>; TRANSFORMS],
-    history: History,
+    /// Counted bytes, or for the shared last column anything.
+    bytes: Vec<u8>,
+    numbers: Vec<(u64, u16)>,
+}
+
+impl Written {
+    /// The transform and the common divisor, as one number, and the values.
+    fn finish(self) -> (u64, [Vec<u8>; 2]) {
+        const TRIAL_NUMBERS: usize = 16 << 10;
+        if self.numbers.is_empty() {
+            return (0, [self.symbols, self.bytes]);
+        }
+        let divisor = self
+            .numbers
+            .iter()
+            .fold(0, |divisor, &(number, _)| if divisor == 1 { 1 } else { gcd(divisor, number) });
+        let divisor = if (1..1 << 32).contains(&divisor) { divisor } else { 1 };
+        let encode = |transform: usize, count: usize| {
+            let (mut history, mut out) = (History::default(), Vec::new());
+            for (number, context) in
+                self.numbers.iter().take(count).map(|&(number, context)| (number / divisor, context))
+            {
+                let change = || zigzag(number.wrapping_sub(history.base(transform, context)) as i64);
+                put_varint(&mut out, if transform == 0 { number } else { change() });
+                history.push(transform, context, number);
+            }
+            out
+        };
+        let cost = |trial: Vec<u8>| {
+            if trial.len() < 64 {
+                trial.len()
+            } else {
+                zstd::bulk::compress(&trial, 5).map_or(usize::MAX, |bytes| bytes.len())
+            }
+        };
+        let transform =
+            (0..TRANSFORMS).min_by_key(|&transform| cost(encode(transform, TRIAL_NUMBERS))).unwrap_or(0);
+        let values = encode(transform, usize::MAX);
+        ((divisor - 1) << 2 | transform as u64, [self.symbols, values])
+    }
 }
 
 #[derive(Default)]
 pub struct ColumnWriter {
     columns: Vec<Written>,
-    context: u64,
 }
 
 impl ColumnWriter {
@@ -89,81 +138,53 @@ impl ColumnWriter {
         put_varint(&mut column(&mut self.columns, parent).symbols, symbol.0.into());
     }
 
-    pub fn put_value(&mut self, path: usize, token: Token<'_>) {
-        let Written { values, history, .. } = column(&mut self.columns, path);
-        if path == MOST_PATHS {
-            return if token.symbol.holds_bytes() {
-                put_counted(&mut values[0], token.bytes)
-            } else {
-                put_varint(&mut values[0], token.number)
-            };
+    pub fn put_value(&mut self, path: usize, context: u16, token: Token<'_>) {
+        let column = column(&mut self.columns, path);
+        match path {
+            _ if token.symbol.holds_bytes() => put_counted(&mut column.bytes, token.bytes),
+            MOST_PATHS => put_varint(&mut column.bytes, token.number),
+            _ => column.numbers.push((token.number, context)),
         }
-        if token.symbol.holds_bytes() {
-            return put_counted(&mut values[0], token.bytes);
-        }
-        for (transform, (values, base)) in values.iter_mut().zip(history.bases(self.context)).enumerate() {
-            put_varint(
-                values,
-                if transform == 0 { token.number } else { zigzag(token.number.wrapping_sub(base) as i64) },
-            );
-        }
-        history.push(std::mem::replace(&mut self.context, token.number), token.number);
     }
 
-    /// The transform of each column, then its symbols and its values.
+    /// How each column is written, then its symbols and its values.
     pub fn into_streams(self) -> Vec<Vec<u8>> {
-        const TRIAL_BYTES: usize = 32 << 10;
-        let cost = |values: &Vec<u8>| {
-            let trial = &values[..values.len().min(TRIAL_BYTES)];
-            let compressed = if trial.len() < 64 {
-                trial.len()
-            } else {
-                zstd::bulk::compress(trial, 1).map_or(trial.len(), |bytes| bytes.len())
-            };
-            (compressed * values.len()).checked_div(trial.len()).unwrap_or(usize::MAX)
-        };
-        let best = |Written { symbols, values, .. }| {
-            let (transform, values) =
-                values.into_iter().enumerate().min_by_key(|(_, values)| cost(values)).unwrap_or_default();
-            (transform as u8, [symbols, values])
-        };
-        let (transforms, streams): (Vec<u8>, Vec<_>) = self.columns.into_par_iter().map(best).unzip();
-        [transforms].into_iter().chain(streams.into_iter().flatten()).collect()
+        let (methods, streams): (Vec<_>, Vec<_>) = self.columns.into_par_iter().map(Written::finish).unzip();
+        let mut listed = Vec::new();
+        methods.into_iter().for_each(|method| put_varint(&mut listed, method));
+        [listed].into_iter().chain(streams.into_iter().flatten()).collect()
     }
 }
 
 pub struct ColumnReader<'a> {
-    columns: Vec<(u8, Cursor<'a>, Cursor<'a>, History)>,
-    context: u64,
+    columns: Vec<(u64, Cursor<'a>, Cursor<'a>, History)>,
 }
 
 impl<'a> ColumnReader<'a> {
     pub fn new(streams: &'a [Vec<u8>]) -> Option<Self> {
-        let (transforms, streams) = streams.split_first()?;
-        let columns = transforms.iter().zip(streams.as_chunks().0).map(|(&transform, [symbols, values])| {
-            (transform, Cursor(symbols), Cursor(values), History::default())
+        let (methods, streams) = streams.split_first()?;
+        let mut methods = Cursor(methods);
+        let columns = streams.as_chunks().0.iter().map(|[symbols, values]| {
+            Some((methods.varint()?, Cursor(symbols), Cursor(values), History::default()))
         });
-        Some(Self { columns: columns.collect(), context: 0 })
+        Some(Self { columns: columns.collect::<Option<_>>()? })
     }
 
     pub fn take_symbol(&mut self, parent: usize) -> Option<Symbol> {
         self.columns.get_mut(parent)?.1.varint()?.try_into().ok().map(Symbol)
     }
 
-    pub fn take_value(&mut self, path: usize, symbol: Symbol) -> Option<Token<'a>> {
-        let (transform, _, values, history) = self.columns.get_mut(path)?;
+    pub fn take_value(&mut self, path: usize, context: u16, symbol: Symbol) -> Option<Token<'a>> {
+        let (method, _, values, history) = self.columns.get_mut(path)?;
         if symbol.holds_bytes() {
             return Some(Token { symbol, number: 0, bytes: values.counted()? });
         }
         let mut number = values.varint()?;
-        if *transform != 0 {
-            number = history
-                .bases(self.context)
-                .get(usize::from(*transform))?
-                .wrapping_add(unzigzag(number) as u64);
-            history.push(self.context, number);
+        let transform = *method as usize & 3;
+        if transform != 0 {
+            number = history.base(transform, context).wrapping_add(unzigzag(number) as u64);
+            history.push(transform, context, number);
         }
-        self.context = if path == MOST_PATHS { self.context } else { number };
-        Some(Token { symbol, number, bytes: &[] })
+        Some(Token { symbol, number: number.wrapping_mul((*method >> 2) + 1), bytes: &[] })
     }
 }

@@ -8,8 +8,8 @@ use tracereel_model::{DeviceId, Event, Facts, Id, PROCESS_RANK, Site};
 use crate::RANK_LABEL;
 use crate::protos::{self, CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
 
-/// Above any real process id.
-const FIRST_MADE_UP_PID: i32 = 1 << 30;
+/// Above the process ids that Linux gives out.
+const FIRST_MADE_UP_PID: i32 = 5_000_000;
 
 /// A row within a process.
 #[derive(Clone, PartialEq, Eq, Hash)]

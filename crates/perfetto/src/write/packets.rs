@@ -44,7 +44,7 @@ impl<W: Write> PacketWriter<W> {
 
     fn deflate(&mut self) -> Result<()> {
         let packets = self.full.par_drain(..).map(|block| {
-            let mut encoder = ZlibEncoder::new(Vec::with_capacity(block.len() / 4), Compression::new(2));
+            let mut encoder = ZlibEncoder::new(Vec::with_capacity(block.len() / 4), Compression::new(4));
             encoder.write_all(&block)?;
             let (packet, mut framed) = (
                 TracePacket { compressed_packets: Some(encoder.finish()?), ..Default::default() },
