@@ -12,7 +12,11 @@ use tracereel_writer::Writer;
 
 /// Keeps all work on the thread whose coverage is measured.
 pub fn init() {
-    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().expect("it is the first pool");
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .use_current_thread()
+        .build_global()
+        .expect("it is the first pool");
 }
 
 /// Every batch of a source.
@@ -46,13 +50,20 @@ fn restore(batch: &Batch, output: &mut (dyn io::Write + Send)) -> Result<()> {
 /// Whatever was read must convert, and to strict JSON.
 fn convert(batches: &[Batch]) {
     let mut json = Vec::new();
-    let sinks: [&mut dyn Sink; 2] = [&mut ChromeSink::new(&mut json), &mut PerfettoSink::new(io::sink(), &std::env::temp_dir())];
+    let sinks: [&mut dyn Sink; 2] =
+        [&mut ChromeSink::new(&mut json), &mut PerfettoSink::new(io::sink(), &std::env::temp_dir())];
     for sink in sinks {
-        batches.iter().try_for_each(|batch| sink.write_batch(batch)).and_then(|()| sink.close()).expect("it converts");
+        batches
+            .iter()
+            .try_for_each(|batch| sink.write_batch(batch))
+            .and_then(|()| sink.close())
+            .expect("it converts");
     }
     let mut parser = serde_json::Deserializer::from_slice(&json);
     parser.disable_recursion_limit();
-    parser.into_iter::<serde::de::IgnoredAny>().for_each(|value| _ = value.expect("the output is strict JSON"));
+    parser
+        .into_iter::<serde::de::IgnoredAny>()
+        .for_each(|value| _ = value.expect("the output is strict JSON"));
     assert!(str::from_utf8(&json).is_ok());
 }
 
@@ -73,9 +84,11 @@ pub fn capture(bytes: &[u8]) {
 
 /// Any bytes, as a capture: the three readers must agree on whether it is whole.
 pub fn recover(bytes: &[u8]) {
-    let is_whole = Salvage::from_bytes(bytes.to_vec()).is_ok_and(|scan| scan.filter(|piece| matches!(piece, Piece::Damaged { .. })).count() == 0);
+    let is_whole = Salvage::from_bytes(bytes.to_vec())
+        .is_ok_and(|scan| scan.filter(|piece| matches!(piece, Piece::Damaged { .. })).count() == 0);
     let streams = batches(StreamReader::new(bytes)).is_ok();
-    let maps = Capture::from_bytes(bytes.to_vec()).is_ok_and(|capture| capture.batches().all(|batch| batch.is_ok()));
+    let maps =
+        Capture::from_bytes(bytes.to_vec()).is_ok_and(|capture| capture.batches().all(|batch| batch.is_ok()));
     assert!(!is_whole || (streams && maps));
 }
 
@@ -101,6 +114,9 @@ pub fn round_trip(bytes: &[u8]) {
     for batch in batches(StreamReader::new(&*pack(&read))).expect("a fresh capture is whole") {
         restore(&batch, &mut restored).expect("a fresh capture unpacks");
     }
-    let was_inflated = read.iter().flat_map(|batch| &batch.facts.notes.0).any(|note| note.text.starts_with("compressed packets unpack"));
+    let was_inflated = read
+        .iter()
+        .flat_map(|batch| &batch.facts.notes.0)
+        .any(|note| note.text.starts_with("compressed packets unpack"));
     assert!(was_inflated || restored == bytes);
 }

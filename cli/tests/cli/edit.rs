@@ -82,7 +82,7 @@ fn merged_ranks_share_no_process_or_arrow() {
         [column(&rows, "span", "process"), column(&rows, "span", "rank")],
         [json!(["2", "1", "4", "3"]), json!([0, 0, 1, 1])]
     );
-    assert_eq!(column(&rows, "span", "correlation"), json!([1, 1, 3, 3]));
+    assert_eq!(column(&rows, "span", "correlation"), json!([1, null, 3, null]));
     assert_eq!(folder.arrows("merged.json"), ["cudaLaunchKernel > k0", "cudaLaunchKernel > k1"]);
 }
 

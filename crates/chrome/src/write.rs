@@ -48,8 +48,10 @@ impl<W: Write + Send> ChromeSink<W> {
         let mut packer = Packer::default();
         if scan(&padded, 0, drop) != Ok(json.len()) || key == "traceEvents" {
             self.add_member(key, json.as_str().into());
-        } else if key == DISTRIBUTED && parse(&padded, &mut packer).is_some() {
-            // HolisticTraceAnalysis finds the rank only if a space follows its colon.
+        } else if (key == DISTRIBUTED || json.contains("\\ud") || json.contains("\\uD"))
+            && parse(&padded, &mut packer).is_some()
+        {
+            // HolisticTraceAnalysis finds the rank only if a space follows its colon, and many parsers refuse half a surrogate pair.
             self.add_member(key, packer.value());
         } else {
             self.add_key(key);

@@ -14,12 +14,13 @@ const EVENTS_KEY: &[u8] = b"\"traceEvents\"";
 
 /// Whether `rest` could follow a member. The object cannot end before its events.
 fn can_follow_member(rest: &[u8], follows_events: bool) -> bool {
-    match &rest[skip_separator(rest, 0)..] {
+    let (separator, rest) = rest.split_at(skip_separator(rest, 0));
+    match rest {
         [b'}', rest @ ..] => {
             rest.trim_ascii_start().first().is_none_or(|next| follows_events && b"{[\0".contains(next))
         }
         [] => true,
-        rest => starts_member(rest),
+        _ => (separator.contains(&b',') || separator.contains(&b'\n')) && starts_member(rest),
     }
 }
 
