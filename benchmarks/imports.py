@@ -1,21 +1,21 @@
 """Times `tracereel convert` on generated vendor profiles: python imports.py BINARY [KERNELS]."""
 
-import os
 import random
 import sqlite3
-import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+
+from harness import best
 
 DATA = Path(__file__).parents[1] / "crates"
 NAMES = [f"void kernel_{number}<float, {'long, ' * (number % 40)}int>(float*)" for number in range(300)]
 RUNS = 3
 
 
-def launches(count):
+def launches(count: int) -> Iterator[tuple[int, int, int, int]]:
     """The number, kernel, start and end of each launch of a loop over `NAMES`."""
     noise, now = random.Random(1), 90_000_000_000_000
     for number in range(1, count + 1):
@@ -25,7 +25,7 @@ def launches(count):
         yield number, kernel, start, now
 
 
-def write_csv(path, count):
+def write_csv(path: Path, count: int) -> None:
     header = (DATA / "amd/tests/data/kernel_trace.csv").read_text().splitlines()[0]
     with path.open("w") as file:
         print(header, file=file)
@@ -36,7 +36,7 @@ def write_csv(path, count):
         )
 
 
-def write_nsight(path, count):
+def write_nsight(path: Path, count: int) -> None:
     process = 50 << 24
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript((DATA / "sqlite/tests/data/nsight.sql").read_text())
@@ -51,24 +51,15 @@ def write_nsight(path, count):
         )
 
 
-def measure(command):
-    """Wall seconds, CPU seconds and peak resident megabytes (as Linux counts them)."""
-    started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
-def main(binary, count="1000000"):
+def main(binary: str, count: str = "1000000") -> None:
     for name, write in [("kernel_trace.csv", write_csv), ("nsight.sqlite", write_nsight)]:
         with tempfile.TemporaryDirectory() as folder:
             source, capture = Path(folder, name), Path(folder, "out.reel")
             write(source, int(count))
-            wall, cpu, peak = min(measure([binary, "convert", "-f", source, capture]) for _ in range(RUNS))
+            ((wall, peak),) = best(RUNS, [binary, "convert", "-f", source, capture])
             print(
                 f"{name}: {source.stat().st_size / 1e6:.0f} MB to {capture.stat().st_size / 1e6:.1f} MB, "
-                f"{wall:.2f} s, {cpu:.2f} CPU s, {peak:.0f} MB resident"
+                f"{wall:.2f} s, {peak:.0f} MB resident"
             )
 
 

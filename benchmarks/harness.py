@@ -1,0 +1,41 @@
+"""Times whole processes."""
+
+import gzip
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+Command = Sequence[str | Path]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+def measure(command: Command) -> Cost:
+    """Runs a command with its output discarded. Peak memory is resident, mapped pages included, as Linux counts it."""
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def best(runs: int, *commands: Command) -> list[Cost]:
+    """The best of several runs of each command. They take turns, so that a busy moment hits them all."""
+    rounds = [[measure(command) for command in commands] for _ in range(runs)]
+    return [min(costs) for costs in zip(*rounds, strict=True)]
+
+
+def plain_copy(trace: Path, folder: Path) -> Path:
+    """The trace itself, or if it is gzipped a copy in `folder` that is not."""
+    if trace.suffix != ".gz":
+        return trace
+    (folder / trace.stem).write_bytes(gzip.decompress(trace.read_bytes()))
+    return folder / trace.stem
