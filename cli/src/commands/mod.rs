@@ -7,6 +7,8 @@ mod edit;
 mod filters;
 mod info;
 mod manual;
+mod record;
+mod replay;
 mod salvage;
 mod stats;
 mod view;
@@ -28,6 +30,8 @@ pub enum Command {
     Open(view::Open),
     Verify(salvage::Verify),
     Recover(salvage::Recover),
+    Record(record::Record),
+    Replay(replay::Replay),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -46,6 +50,8 @@ impl Command {
             Self::Open(command) => command.run(console),
             Self::Verify(command) => command.run(console),
             Self::Recover(command) => command.run(console),
+            Self::Record(command) => command.run(console),
+            Self::Replay(command) => command.run(console),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),
         }

@@ -25,6 +25,7 @@ mod info;
 mod input;
 mod job;
 mod output;
+pub mod replay;
 mod salvage;
 mod serve;
 mod spool;
@@ -48,5 +49,6 @@ pub use tracereel_analysis::{
 pub use tracereel_model as model;
 pub use tracereel_model::{Error, ErrorKind, Result};
 pub use tracereel_reader::{Capture, StreamReader};
+pub use tracereel_record as record;
 pub use tracereel_table as table;
 pub use tracereel_writer::Writer;

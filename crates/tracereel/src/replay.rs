@@ -1,0 +1,35 @@
+//! Replays any trace: as rows in time order, or into a Kokkos or OMPT tool.
+
+use std::path::Path;
+
+use tracereel_model::{Error, Notes, Result};
+pub use tracereel_replay::*;
+
+use crate::output::{Unfinished, folder_of};
+use crate::{Input, Job};
+
+/// Writes the events of `input` to `output` as NDJSON, in time order.
+///
+/// With a `speed`, each is written when it is due, at that multiple of the recorded pace.
+pub fn as_rows(input: &Path, output: &Path, speed: Option<f64>, job: &Job) -> Result<Notes> {
+    let spill_folder = folder_of(output);
+    let trace = Input::open(input, job)?.trace(&spill_folder)?;
+    crate::convert::write(&[input], output, "ndjson".parse()?, job, || {
+        let events = TimeOrder::new(&*trace, &spill_folder);
+        Ok(match speed {
+            Some(speed) => Box::new(Paced::new(events, speed, trace.summary().span().start_ns)?),
+            None => Box::new(events),
+        })
+    })
+}
+
+/// Replays `input` into `tool`. The notes include those about the input.
+pub fn into_tool(input: &Path, tool: &Tool, job: &Job) -> Result<Replayed> {
+    let folder = tempfile::tempdir().map_err(|error| Error::from(error).in_file(std::env::temp_dir()))?;
+    let _listed = Unfinished::new(folder.path());
+    let trace = Input::open(input, job)?.trace(folder.path())?;
+    let replayed = tool.replay(&*trace, folder.path()).map_err(|error| error.in_file(input))?;
+    let mut notes = trace.summary().facts.notes.clone();
+    notes.absorb(&replayed.notes);
+    Ok(Replayed { notes, ..replayed })
+}
