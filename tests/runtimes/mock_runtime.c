@@ -115,7 +115,7 @@ static void kokkos(Text scene) {
         fflush(stdout);
         getchar();
         many_kernels(NULL);
-        puts("survived");
+        printf("survived %s", getenv("TRACEREEL_RECORD_FOLDERS"));
     } else if (!strcmp(scene, "forks")) {
         kernel(fork() ? "parent" : "child");
         wait(NULL);

@@ -98,7 +98,8 @@ fn the_program_outlives_a_killed_recorder_whose_chunks_can_be_recovered() {
     record.wait().unwrap();
     let mut rest = String::new();
     output.read_to_string(&mut rest).unwrap();
-    assert_eq!(rest, "survived\n");
+    let left_behind = rest.strip_prefix("survived ").expect("the program ran to its end");
+    left_behind.split(':').for_each(|folder| std::fs::remove_dir_all(folder).unwrap());
     assert_eq!(bench.capture("kept.reel").summary().types["kokkos_for"], 1);
 }
 
