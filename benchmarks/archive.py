@@ -1,4 +1,4 @@
-"""Size and speed of pack and unpack beside zstd, on the traces over 4 MB in a folder: archive.py BINARY FOLDER.
+"""Pack and unpack beside zstd, on the traces over 4 MB in a folder: archive.py BINARY FOLDER.
 
 Every figure is how many times better tracereel is.
 """
@@ -20,7 +20,10 @@ COLUMNS = ("size/raw", "size/zstd19", "pack:1", "unpack:1", "pack:all", "unpack:
 def ratios(binary: str, trace: Path, scratch: Path) -> list[float]:
     capture, quick, thorough = scratch / "trace.reel", scratch / "3.zst", scratch / "19.zst"
     subprocess.run([binary, "pack", "-f", trace, "-o", capture], check=True, stderr=subprocess.DEVNULL)
-    if subprocess.run([binary, "unpack", capture, "-o", "-"], check=True, capture_output=True).stdout != trace.read_bytes():
+    if (
+        subprocess.run([binary, "unpack", capture, "-o", "-"], check=True, capture_output=True).stdout
+        != trace.read_bytes()
+    ):
         sys.exit(f"{trace} did not come back byte for byte")
     subprocess.run(["zstd", "-qf3", trace, "-o", quick], check=True)
     subprocess.run(["zstd", "-qf19", "--long=27", trace, "-o", thorough], check=True)
@@ -46,7 +49,9 @@ def main(binary: str, folder: str) -> None:
             if trace.stat().st_size >= SMALLEST_BYTES:
                 rows.append(ratios(binary, trace, Path(scratch)))
                 print(f"{trace.name[:36]:36}", *(f"{ratio:12.2f}" for ratio in rows[-1]), flush=True)
-    print(f"{'geometric mean':36}", *(f"{geometric_mean(column):12.2f}" for column in zip(*rows, strict=True)))
+    print(
+        f"{'geometric mean':36}", *(f"{geometric_mean(column):12.2f}" for column in zip(*rows, strict=True))
+    )
 
 
 if __name__ == "__main__":

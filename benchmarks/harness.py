@@ -18,7 +18,7 @@ class Cost(NamedTuple):
 
 
 def measure(command: Command) -> Cost:
-    """Runs a command with its output discarded. Peak memory is resident, mapped pages included, as Linux counts it."""
+    """Runs a command with its output discarded. Peak memory is resident, mapped pages included."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

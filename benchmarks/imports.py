@@ -42,7 +42,8 @@ def write_nsight(path: Path, count: int) -> None:
         database.executescript((DATA / "sqlite/tests/data/nsight.sql").read_text())
         database.executemany("INSERT INTO StringIds VALUES (?, ?)", enumerate(NAMES, 100))
         database.executemany(
-            "INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (?, ?, 0, 1, 7, ?, ?, ?, 2, 26, ?, 1, 1, 256, 1, 1, 0, 0)",
+            "INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL "
+            "VALUES (?, ?, 0, 1, 7, ?, ?, ?, 2, 26, ?, 1, 1, 256, 1, 1, 0, 0)",
             ((start, end, 100 + n, process, 100 + k, k + 1) for n, k, start, end in launches(count)),
         )
         database.executemany(

@@ -1,4 +1,4 @@
-"""Merges and summarises 128 and 1,024 copies of one rank's JSON, with few open files allowed: ranks.py BINARY TRACE."""
+"""Merges and summarises 128 and 1,024 copies of one rank, with few open files: ranks.py BINARY TRACE."""
 
 import re
 import resource
@@ -16,7 +16,9 @@ def main(binary: str, path: str) -> None:
         ranks.mkdir()
         for first, count in ((0, 128), (128, 1024)):
             for rank in range(first, count):
-                (ranks / f"{rank}.json").write_bytes(re.sub(rb'"rank": \d+', b'"rank": %d' % rank, text, count=1))
+                (ranks / f"{rank}.json").write_bytes(
+                    re.sub(rb'"rank": \d+', b'"rank": %d' % rank, text, count=1)
+                )
             for name, arguments in {
                 "merge to a capture": ["merge", "-o", "-", "--format", "reel"],
                 "merge to Perfetto": ["merge", "-o", "-", "--format", "pftrace"],

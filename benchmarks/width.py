@@ -1,6 +1,6 @@
 """Times every command, source and sink on each trace, with a column for each: width.py BINARY TRACE...
 
-The Rust API is timed if `examples/time_api` was built beside the binary, and Python if the package is installed.
+The Rust API is timed if `examples/time_api` is beside the binary, and Python if the package is installed.
 """
 
 import importlib.util
@@ -31,7 +31,10 @@ def commands(binary: str, trace: Path, scratch: Path) -> dict[str, Command]:
         "recover": [binary, "recover", capture, "-o", "-"],
         "info capture": [binary, "info", capture],
         "info JSON": [binary, "info", trace],
-        **{f"capture to {to}": [binary, "convert", capture, "-", "--to", to] for to in ("json", "json.gz", "pftrace", "parquet", "ndjson")},
+        **{
+            f"capture to {to}": [binary, "convert", capture, "-", "--to", to]
+            for to in ("json", "json.gz", "pftrace", "parquet", "ndjson")
+        },
         "JSON to pftrace, 1 thread": [binary, "convert", "-j1", trace, "-", "--to", "pftrace"],
         "pftrace to json": [binary, "convert", packets, "-", "--to", "json"],
         "pack pftrace": [binary, "pack", packets, "-o", "-"],
@@ -46,14 +49,15 @@ def commands(binary: str, trace: Path, scratch: Path) -> dict[str, Command]:
 
 def python_calls(trace: Path, scratch: Path) -> dict[str, Callable[[], object]]:
     import pyarrow
-
     import tracereel
 
     capture = scratch / "t.reel"
     return {
         "pack": lambda: tracereel.pack(trace, os.devnull),
         "stats": lambda: tracereel.stats(capture),
-        "read": lambda: sum(batch.num_rows for batch in pyarrow.RecordBatchReader.from_stream(tracereel.read(capture))),
+        "read": lambda: sum(
+            batch.num_rows for batch in pyarrow.RecordBatchReader.from_stream(tracereel.read(capture))
+        ),
     }
 
 
@@ -62,7 +66,9 @@ def costs(binary: str, trace: Path, scratch: Path) -> Iterator[tuple[str, Cost]]
     for name, command in commands(binary, trace, scratch).items():
         yield name, best(runs, command)[0]
     if (example := Path(binary).parent / "examples/time_api").exists():
-        for line in subprocess.run([example, trace, scratch], check=True, capture_output=True, text=True).stdout.splitlines():
+        for line in subprocess.run(
+            [example, trace, scratch], check=True, capture_output=True, text=True
+        ).stdout.splitlines():
             name, seconds = line.split("\t")
             yield f"Rust: {name}", Cost(float(seconds), 0)
     for name, call in python_calls(trace, scratch).items() if importlib.util.find_spec("tracereel") else ():

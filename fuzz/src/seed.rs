@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+// Its hooks are compiled into every crate here.
+use libfuzzer_sys as _;
 use tracereel_codec::{encode_chunk, streams};
 use tracereel_fuzz::{pack, packable};
 use tracereel_model::Sink;

@@ -15,7 +15,6 @@ import pyarrow
 import pyarrow.compute
 import pytest
 import torch
-
 import tracereel
 
 TESTS = Path(__file__).parents[2] / "tests"
@@ -98,5 +97,7 @@ def test_the_json_stays_if_packing_fails(tmp_path, monkeypatch):
 
 
 def test_the_command_comes_with_the_package():
-    done = subprocess.run([Path(sys.executable).with_name("tracereel"), "info", TRACE], capture_output=True, check=True)
+    done = subprocess.run(
+        [Path(sys.executable).with_name("tracereel"), "info", TRACE], capture_output=True, check=True
+    )
     assert b"cpu_op" in done.stdout

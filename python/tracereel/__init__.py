@@ -63,7 +63,7 @@ class Filters(TypedDict, total=False):
 
 
 def _several(value: _T | Iterable[_T]) -> list[_T]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]  # type: ignore[list-item]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def _filters(given: Filters) -> dict[str, object]:
@@ -105,7 +105,9 @@ class Events:
         return pyarrow.table(self).to_pandas(types_mapper={pyarrow.int64(): pandas.Int64Dtype()}.get)
 
 
-def read(path: _Path, *, strict: bool = False, threads: int | None = None, **filters: Unpack[Filters]) -> Events:
+def read(
+    path: _Path, *, strict: bool = False, threads: int | None = None, **filters: Unpack[Filters]
+) -> Events:
     """Streams any trace as Arrow, with one row for each event."""
     arguments = os.path.abspath(path), _filters(filters), _settings(strict, threads)
     stream, notes = _native.read(*arguments)
@@ -131,7 +133,9 @@ def pack(
     return [capture for capture, _ in done]
 
 
-def unpack(path: _Path, output: _Path | None = None, *, overwrite: bool = False, threads: int | None = None) -> list[Path]:
+def unpack(
+    path: _Path, output: _Path | None = None, *, overwrite: bool = False, threads: int | None = None
+) -> list[Path]:
     """Gives back the original of a capture, or of those in a folder, and returns the files."""
     done = _native.archive(path, output, False, False, _settings(False, threads, overwrite))
     return [original for original, _ in done]
@@ -161,7 +165,8 @@ def stats(
     **filters: Unpack[Filters],
 ) -> dict[str, Any]:
     """Where the time went, as `tracereel stats --json` reports it."""
-    report, notes = _native.stats(_several(paths), by, kernels, _filters(filters), _settings(strict, threads))
+    traces = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    report, notes = _native.stats(traces, by, kernels, _filters(filters), _settings(strict, threads))
     _warn(notes)
     parsed: dict[str, Any] = json.loads(report)
     return parsed
@@ -177,7 +182,9 @@ def trace_handler(folder: _Path, *, threads: int | None = 2) -> Callable[[Any], 
         from torch import distributed
 
         is_distributed = distributed.is_available() and distributed.is_initialized()
-        worker = f"rank-{distributed.get_rank()}" if is_distributed else f"{socket.gethostname()}-{os.getpid()}"
+        worker = (
+            f"rank-{distributed.get_rank()}" if is_distributed else f"{socket.gethostname()}-{os.getpid()}"
+        )
         trace = Path(folder, f"{worker}.{time.time_ns()}.pt.trace.json")
         trace.parent.mkdir(parents=True, exist_ok=True)
         profile.export_chrome_trace(str(trace))

@@ -1,4 +1,4 @@
-"""What the checks against real peers share: the binary, the corpus, and an independent reading of Chrome JSON."""
+"""What the checks against real peers share: the binary, the corpus, and a second reader of Chrome JSON."""
 
 import csv
 import gzip
@@ -48,7 +48,9 @@ def events_of(data):
     is_kokkos = events and isinstance(events[0].get("ts"), str) and events[0].get("cat", "").startswith("[")
     for event in events:
         for key in {"ts", "dur"} & event.keys():
-            event[key] = int((Decimal(event[key]) * (1 if is_kokkos else 1000)).to_integral_value(ROUND_HALF_UP))
+            event[key] = int(
+                (Decimal(event[key]) * (1 if is_kokkos else 1000)).to_integral_value(ROUND_HALF_UP)
+            )
     return events
 
 

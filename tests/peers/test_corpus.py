@@ -53,7 +53,9 @@ def test_hta_loads_our_json_and_agrees_on_kernels_and_idle_time(name, tmp_path):
     assert sum(row["count"] for row in rows) == len(kernels)
     assert sum(row["total_ns"] for row in rows) == pytest.approx(kernels["dur"].sum() * 1000, rel=1e-6)
     assert device["idle_ns"] == pytest.approx(breakdown["idle_time(us)"] * 1000, rel=1e-4)
-    assert device["busy_ns"] + device["idle_ns"] == pytest.approx(breakdown["kernel_time(us)"] * 1000, rel=1e-4)
+    assert device["busy_ns"] + device["idle_ns"] == pytest.approx(
+        breakdown["kernel_time(us)"] * 1000, rel=1e-4
+    )
     assert (device["rank"] or 0) == rank
 
 
@@ -65,7 +67,9 @@ def test_merged_ranks_have_the_sum_of_their_slices_and_no_arrow_between_them(tmp
 
     assert len(DLRM) == 8
     ranks = [counts("convert", "-f", rank, tmp_path / "rank.pftrace") for rank in DLRM]
-    assert counts("merge", *DLRM, "-o", tmp_path / "all.pftrace") == [sum(column) for column in zip(*ranks, strict=True)]
+    assert counts("merge", *DLRM, "-o", tmp_path / "all.pftrace") == [
+        sum(column) for column in zip(*ranks, strict=True)
+    ]
     rank_of = """(select substr(p.name, 1, 6) from slice s left join thread_track tt on tt.id = s.track_id
         left join thread using (utid) left join process_track pt on pt.id = s.track_id
         join process p on p.upid = coalesce(thread.upid, pt.upid) where s.id = {})"""
@@ -79,20 +83,30 @@ def test_a_rank_comes_back_from_a_merge(tmp_path):
     assert converted(tmp_path / "back.json") == converted(DLRM[5])
 
 
-@pytest.mark.parametrize("name", ["nv-hta-df-index", "nv-hta-diff-control", "nv-nccl-metadata", "rocm-mi300-ddp-resnet18"])
+@pytest.mark.parametrize(
+    "name", ["nv-hta-df-index", "nv-hta-diff-control", "nv-nccl-metadata", "rocm-mi300-ddp-resnet18"]
+)
 def test_cutting_every_step_yields_each_launched_kernel_once(name, tmp_path):
     def kernels(events):
-        return [(event["args"]["correlation"], event["ts"]) for event in events if event.get("cat") == "kernel"]
+        return [
+            (event["args"]["correlation"], event["ts"]) for event in events if event.get("cat") == "kernel"
+        ]
 
     run("pack", CORPUS / f"kineto/{name}.json.gz", "-o", tmp_path / "trace.reel")
     events = converted(tmp_path / "trace.reel")
     steps = [e for e in events if e["name"].startswith("ProfilerStep#") and e["cat"] != "gpu_user_annotation"]
     launches = [event for event in events if event.get("cat") in LAUNCHES]
-    within = {e["args"]["correlation"] for e in launches if any(0 <= e["ts"] - s["ts"] < s["dur"] for s in steps)}
+    within = {
+        e["args"]["correlation"] for e in launches if any(0 <= e["ts"] - s["ts"] < s["dur"] for s in steps)
+    }
     found = []
     for step in steps:
         number = step["name"].split("#")[1]
-        found += kernels(events_of(run("cut", tmp_path / "trace.reel", "--step", number, "-o", "-", "--format", "json").stdout))
+        found += kernels(
+            events_of(
+                run("cut", tmp_path / "trace.reel", "--step", number, "-o", "-", "--format", "json").stdout
+            )
+        )
     assert found
     assert sorted(found) == sorted(kernel for kernel in kernels(events) if kernel[0] in within)
 
@@ -102,13 +116,23 @@ def test_duckdb_queries_a_data_set_and_ndjson_has_the_same_rows(tmp_path):
     for rank in DLRM:
         run("pack", rank, "-o", f"{tmp_path}/ranks/")
     run("convert", tmp_path / "ranks", tmp_path / "set.parquet")
-    totals = f"select rank, sum(duration_ns) from '{tmp_path}/set.parquet/*/*.parquet' where type = 'kernel' group by 1 order by 1"
-    expected = [sum(e["dur"] for e in events_of(plain_bytes(rank)) if e.get("cat") == "kernel") for rank in DLRM]
+    totals = (
+        f"select rank, sum(duration_ns) from '{tmp_path}/set.parquet/*/*.parquet' "
+        "where type = 'kernel' group by 1 order by 1"
+    )
+    expected = [
+        sum(e["dur"] for e in events_of(plain_bytes(rank)) if e.get("cat") == "kernel") for rank in DLRM
+    ]
     assert duckdb.sql(totals).fetchall() == list(enumerate(expected))
 
     run("convert", DLRM[3], tmp_path / "one.parquet")
     table = duckdb.sql(f"from '{tmp_path}/one.parquet'")
-    rows = [{key: value for key, value in zip(table.columns, row, strict=True) if value is not None} for row in table.fetchall()]
+    rows = [
+        {key: value for key, value in zip(table.columns, row, strict=True) if value is not None}
+        for row in table.fetchall()
+    ]
     for row in rows:
         row.update({key: json.loads(row[key]) for key in {"args", "attributes"} & row.keys()})
-    assert rows == [json.loads(line) for line in run("convert", DLRM[3], "-", "--to", "ndjson").stdout.splitlines()]
+    assert rows == [
+        json.loads(line) for line in run("convert", DLRM[3], "-", "--to", "ndjson").stdout.splitlines()
+    ]

@@ -45,7 +45,9 @@ def arrows_of(events):
     """Ends and steps that have a start, where both are on a track with a slice to hold them."""
     first, last = {}, {}
     for event in events:
-        if event.get("ph") in ("X", "B") or (event.get("ph") in ("i", "I", "R") and event.get("s", "t") == "t"):
+        if event.get("ph") in ("X", "B") or (
+            event.get("ph") in ("i", "I", "R") and event.get("s", "t") == "t"
+        ):
             track = track_of(event)
             first[track] = min(first.get(track, event["ts"]), event["ts"])
             last[track] = max(last.get(track, event["ts"]), event["ts"])
@@ -57,7 +59,9 @@ def arrows_of(events):
             if event["ts"] <= last[track] if binds_to_next else event["ts"] >= first[track]:
                 flows[id_of(event), event.get("name")].append((event["ts"], "stf".index(phase)))
         elif "bind_id" in event and (event.get("flow_in") or event.get("flow_out")):
-            flows[event["bind_id"]].append((event["ts"], (1 if event.get("flow_out") else 2) * ("flow_in" in event)))
+            flows[event["bind_id"]].append(
+                (event["ts"], (1 if event.get("flow_out") else 2) * ("flow_in" in event))
+            )
     arrows = 0
     for points in flows.values():
         roles = [role for _, role in sorted(points)]
@@ -78,7 +82,9 @@ def as_slices(rows):
 @pytest.mark.parametrize("trace", corpus("kineto", "chrome"), ids=name_of)
 def test_perfetto_reads_what_the_json_says(trace, tmp_path):
     run("convert", trace, tmp_path / "out.pftrace")
-    faults, slices, arrows, samples = query(tmp_path / "out.pftrace", FAULTS, SLICES.format(""), ARROWS, SAMPLES.format(""))
+    faults, slices, arrows, samples = query(
+        tmp_path / "out.pftrace", FAULTS, SLICES.format(""), ARROWS, SAMPLES.format("")
+    )
     events = events_of(plain_bytes(trace))
     assert faults == []
     assert as_slices(slices) == slices_of(events)
@@ -87,16 +93,25 @@ def test_perfetto_reads_what_the_json_says(trace, tmp_path):
 
 @pytest.mark.parametrize("trace", corpus("perfetto"), ids=name_of)
 def test_we_read_the_track_events_that_perfetto_reads(trace):
-    from_track_events = "join track t on t.id = track_id where extract_arg(t.source_arg_set_id, 'source') in ('descriptor', 'chrome') or {}"
+    from_track_events = (
+        "join track t on t.id = track_id "
+        "where extract_arg(t.source_arg_set_id, 'source') in ('descriptor', 'chrome') or {}"
+    )
     slices, arrows, samples = query(
         trace,
-        SLICES.replace("coalesce(name", "coalesce(slice.name").format(from_track_events.format("category is not null")),
+        SLICES.replace("coalesce(name", "coalesce(slice.name").format(
+            from_track_events.format("category is not null")
+        ),
         ARROWS + " join slice on slice.id = slice_out where category is not null",
         # A thread's own clock is read as `tts` and `tdur`, as in Chrome's JSON.
-        SAMPLES.format("join track t on t.id = track_id where t.type like '%track_event' and t.name != 'thread_time'"),
+        SAMPLES.format(
+            "join track t on t.id = track_id where t.type like '%track_event' and t.name != 'thread_time'"
+        ),
     )
     if not slices:
-        assert b"no events that can be converted" in run("convert", trace, "-", "--to", "json", status=1).stderr
+        assert (
+            b"no events that can be converted" in run("convert", trace, "-", "--to", "json", status=1).stderr
+        )
         return
     events = converted(trace)
     ours, theirs = slices_of(events), as_slices(slices)
@@ -120,7 +135,11 @@ def packets_of(data):
     while at < len(data):
         length, start = varint(at + 1)
         is_deflated = data[start : start + 2] == b"\x92\x03"
-        parts.append(zlib.decompress(data[varint(start + 2)[1] : start + length]) if is_deflated else data[at : start + length])
+        parts.append(
+            zlib.decompress(data[varint(start + 2)[1] : start + length])
+            if is_deflated
+            else data[at : start + length]
+        )
         at = start + length
     return b"".join(parts)
 
@@ -136,7 +155,11 @@ def test_perfetto_files_pack_exactly_and_small(trace, tmp_path):
 
 
 def test_large_pytorch_traces_are_smaller_than_gzipped_json(tmp_path):
-    rows = [line.split("\t") for line in (CORPUS / "sizes.tsv").read_text().splitlines() if line.startswith("kineto")]
+    rows = [
+        line.split("\t")
+        for line in (CORPUS / "sizes.tsv").read_text().splitlines()
+        if line.startswith("kineto")
+    ]
     assert rows
     for name, _, gzipped, *_ in rows:
         run("convert", "-f", CORPUS / name, tmp_path / "out.pftrace")
@@ -147,8 +170,10 @@ def test_crossing_kernels_keep_their_ends_and_arrows(tmp_path):
     run("convert", CASES / "overlap-kernels.json", tmp_path / "out.pftrace")
     kernels, arrows = query(
         tmp_path / "out.pftrace",
-        "select s.name, ts, dur, t.name from slice s join track t on t.id = track_id where category = 'kernel' order by ts",
-        "select a.ts, b.name from flow join slice a on a.id = slice_out join slice b on b.id = slice_in order by 1",
+        "select s.name, ts, dur, t.name from slice s join track t on t.id = track_id "
+        "where category = 'kernel' order by ts",
+        "select a.ts, b.name from flow join slice a on a.id = slice_out "
+        "join slice b on b.id = slice_in order by 1",
     )
     assert kernels == [
         ["producer", "10000", "10000", "stream 7"],
@@ -159,8 +184,19 @@ def test_crossing_kernels_keep_their_ends_and_arrows(tmp_path):
 
 
 def test_nested_lists_keep_their_indices(tmp_path):
-    (tmp_path / "in.json").write_text('[{"ph":"X","name":"op","pid":1,"tid":1,"ts":-2,"dur":1,"args":{"dims":[[1,2],[],[3]],"n":7}}]')
+    (tmp_path / "in.json").write_text(
+        '[{"ph":"X","name":"op","pid":1,"tid":1,"ts":-2,"dur":1,"args":{"dims":[[1,2],[],[3]],"n":7}}]'
+    )
     report = run("convert", tmp_path / "in.json", tmp_path / "out.pftrace").stderr
-    (args,) = query(tmp_path / "out.pftrace", "select ts, key, display_value from slice join args using (arg_set_id) where key like 'debug%' order by 2")
-    assert args == [["0", "debug.dims[0][0]", "1"], ["0", "debug.dims[0][1]", "2"], ["0", "debug.dims[2][0]", "3"], ["0", "debug.n", "7"]]
+    (args,) = query(
+        tmp_path / "out.pftrace",
+        "select ts, key, display_value from slice join args using (arg_set_id) "
+        "where key like 'debug%' order by 2",
+    )
+    assert args == [
+        ["0", "debug.dims[0][0]", "1"],
+        ["0", "debug.dims[0][1]", "2"],
+        ["0", "debug.dims[2][0]", "3"],
+        ["0", "debug.n", "7"],
+    ]
     assert b"2000 ns later" in report

@@ -65,7 +65,7 @@ pub fn diff(before: &Stats, after: &Stats) -> Diff {
     for (side, row) in [before, after]
         .into_iter()
         .enumerate()
-        .flat_map(|(side, stats)| stats.rows.iter().map(move |row| (side, row)))
+        .flat_map(|(side, stats)| stats.rows.iter().filter(|row| row.is_work()).map(move |row| (side, row)))
     {
         let name = INCIDENTAL.replace_all(row.demangled.as_ref().unwrap_or(&row.name), "$1").into_owned();
         let (count, time) = &mut sides.entry((name, &row.type_name)).or_default()[side];

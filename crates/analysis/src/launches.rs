@@ -89,6 +89,10 @@ impl Launches {
         self.find(correlation).map(|launch| launch.start)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.launches.is_empty()
+    }
+
     /// All that the trace says of a kernel: its own event, its launch call and its device.
     pub fn kernel_stats(&self, kernel: Event<'_>, summary: &Summary) -> Option<KernelStats> {
         let call = Link::correlation(*kernel)

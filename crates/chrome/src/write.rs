@@ -104,7 +104,8 @@ impl<W: Write + Send> Sink for ChromeSink<W> {
             .write_all(&opening.as_bytes()[usize::from(!std::mem::replace(&mut self.has_events, true))..])?;
         let rest = first + 1;
         print_in_order(batch.len() - rest, &mut self.output, |range, out| {
-            Ok(render(rest + range.start..rest + range.end, out))
+            render(rest + range.start..rest + range.end, out);
+            Ok(())
         })
     }
 

@@ -64,7 +64,11 @@ pub fn print_in_order(
             let printed = print(start..rows.min(start + ROWS_PER_TURN), &mut text);
             output.take(ticket, |output| {
                 let written = printed.and_then(|()| {
-                    Ok(if failed.load(Ordering::Relaxed) { () } else { output.write_all(text.as_bytes())? })
+                    if failed.load(Ordering::Relaxed) {
+                        Ok(())
+                    } else {
+                        Ok(output.write_all(text.as_bytes())?)
+                    }
                 });
                 written.inspect_err(|_| failed.store(true, Ordering::Relaxed))
             })?;

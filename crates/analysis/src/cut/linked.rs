@@ -16,18 +16,42 @@ const POINT: u32 = 2;
 const STARTS_ARROW: u32 = 4;
 const BINDS_TO_NEXT: u32 = 8;
 const ASYNC: u32 = 16;
+const ENDS_ARROW: u32 = 32;
 
 /// An event's position in its trace.
 pub fn position(batch: usize, row: usize) -> u64 {
     (batch as u64) << 32 | row as u64
 }
 
+/// Starts sort before other ends at the same time.
 #[derive(Clone, Copy, Pod, Zeroable, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C)]
 struct Point {
     key: [u64; 2],
+    time: i64,
+    is_no_start: u32,
+    tag: u32,
     position: u64,
-    tag: u64,
+}
+
+/// Keeps the two points of each hop whose slices are both kept, and points that never were part of a hop.
+fn keep_hops(points: &[Point], kept: &mut Sorter<u64>) -> Result<()> {
+    // A device's clock can put the end of an arrow before its start.
+    let mut source = points.iter().position(|point| point.tag & STARTS_ARROW != 0);
+    // For each point, whether it is part of any hop, and of one that is kept.
+    let mut hops = vec![(false, false); points.len()];
+    for (index, point) in points.iter().enumerate() {
+        if let Some(from) = source.filter(|_| point.tag & STARTS_ARROW == 0) {
+            let is_kept = points[from].tag & point.tag & KEPT != 0;
+            [from, index].into_iter().for_each(|end| hops[end] = (true, hops[end].1 || is_kept));
+        }
+        source = if point.tag & ENDS_ARROW == 0 { Some(index) } else { source };
+    }
+    let mut points = points
+        .iter()
+        .zip(hops)
+        .filter(|(point, (is_paired, is_kept))| *is_kept || (!is_paired && point.tag & KEPT != 0));
+    points.try_for_each(|(point, _)| kept.push(point.position))
 }
 
 pub struct Linked {
@@ -95,7 +119,10 @@ impl Linked {
                     let (event, [group, id]) = (batch.event(row), link.key(rows.slots_of(row)));
                     let role = match event.kind() {
                         Kind::FLOW_START => STARTS_ARROW,
-                        Kind::FLOW_END if event.fields().get("bp") != Some("e".into()) => BINDS_TO_NEXT,
+                        Kind::FLOW_END if event.fields().get("bp") != Some("e".into()) => {
+                            ENDS_ARROW | BINDS_TO_NEXT
+                        }
+                        Kind::FLOW_END => ENDS_ARROW,
                         _ => 0,
                     };
                     self.records.push(Slice {
@@ -153,11 +180,9 @@ impl Linked {
         let mut points = Sorter::new(folder);
         let mut bind = |point: Slice<[u64; 3]>, slice: Option<OpenSlice>| {
             let [position, group, id] = point.payload;
-            points.push(Point {
-                key: [group, id],
-                position,
-                tag: (point.tag | slice.map_or(0, |slice| slice.tag)).into(),
-            })
+            let (tag, is_no_start) =
+                (point.tag | slice.map_or(0, |slice| slice.tag), (point.tag & STARTS_ARROW == 0).into());
+            points.push(Point { key: [group, id], time: point.start, is_no_start, tag, position })
         };
         let (mut lanes, mut track, mut waiting) = (Lanes::default(), None, Vec::new());
         for (record, ordinal) in self.records.finish()?.zip(0..) {
@@ -182,17 +207,8 @@ impl Linked {
         loop {
             let point = points.next().transpose()?;
             if arrow.last().is_some_and(|last| point.is_none_or(|point| point.key != last.key)) {
-                // An arrow needs both its ends, unless it never had both.
-                let has = |starts: bool, bits: u32| {
-                    arrow.iter().any(|point| {
-                        (point.tag as u32 & STARTS_ARROW != 0) == starts && point.tag as u32 & bits == bits
-                    })
-                };
-                let is_whole = [true, false].into_iter().all(|starts| has(starts, KEPT) || !has(starts, 0));
-                arrow
-                    .drain(..)
-                    .filter(|point| is_whole && point.tag as u32 & KEPT != 0)
-                    .try_for_each(|point| kept.push(point.position))?;
+                keep_hops(&arrow, &mut kept)?;
+                arrow.clear();
             }
             let Some(point) = point else { break };
             arrow.push(point);

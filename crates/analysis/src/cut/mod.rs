@@ -99,6 +99,13 @@ impl Cut {
         Self { unmerge: None, ..self }
     }
 
+    /// Leaves out the spans that began before the selected steps.
+    #[must_use]
+    pub(crate) fn without_enclosing_spans(mut self) -> Self {
+        self.rules.iter_mut().for_each(|rules| rules.goes_by_start = rules.step_windows.is_some());
+        self
+    }
+
     fn next_part(&mut self) -> Result<Option<Batch>> {
         let Some(rules) = &mut self.rules else {
             let batch = self.unread.next().map(|index| self.scanner.take(index)).transpose()?;
@@ -160,8 +167,15 @@ fn rules_for(scanner: &mut Scanner, selection: &Selection, folder: &Path) -> Res
         end: at(selection.to_ns, Window::ALWAYS.end),
     };
     let (launched, reach, tracks) = Default::default();
-    let mut rules =
-        Rules { selection: selection.clone(), step_windows: None, window, launched, reach, tracks };
+    let mut rules = Rules {
+        selection: selection.clone(),
+        step_windows: None,
+        window,
+        launched,
+        reach,
+        tracks,
+        goes_by_start: false,
+    };
     let Some(wanted) = &selection.steps else { return Ok(rules) };
 
     let indexed =

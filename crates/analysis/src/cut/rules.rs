@@ -79,6 +79,8 @@ pub struct Rules {
     /// By track, the time of the device activities that those launched.
     pub reach: HashMap<u32, Span>,
     pub tracks: TrackNumbers,
+    /// Whether a span belongs only to the step in which it starts, as it must if steps are to add up.
+    pub goes_by_start: bool,
 }
 
 impl Rules {
@@ -165,6 +167,7 @@ impl Rules {
         let by_step = match site.rule {
             Rule::Never | Rule::Bracket(..) | Rule::Point(_) => return false,
             Rule::Always => return true,
+            Rule::Time | Rule::Launch if self.goes_by_start => site.window.holds(start),
             Rule::Time | Rule::Counter => site.window.meets(start, end),
             Rule::Launch => {
                 site.window.holds(start)

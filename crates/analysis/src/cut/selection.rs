@@ -79,7 +79,10 @@ impl Selection {
     pub(crate) fn admits(&self, site: Site<'_>) -> bool {
         (self.types.is_empty() || self.types.iter().any(|name| has_type(site, name)))
             && !self.drops_type(site)
-            && self.name.as_ref().is_none_or(|name| name.is_match(site.name()))
+            && self.name.as_ref().is_none_or(|name| {
+                name.is_match(site.name())
+                    || crate::stats::demangle(site.name()).is_some_and(|readable| name.is_match(&readable))
+            })
             && (self.devices.is_empty() || site.device().is_some_and(|id| self.devices.contains(&id.device)))
     }
 

@@ -61,7 +61,10 @@ pub fn find(scanner: &mut Scanner, step_name: Option<&str>, span: Span, folder: 
             Ok(())
         },
     )?;
-    brackets.pair(|begin, _| Ok(found.extend(Some(begin).filter(|begin| begin.tag != 0))))?;
+    brackets.pair(|begin, _| {
+        found.extend(Some(begin).filter(|begin| begin.tag != 0));
+        Ok(())
+    })?;
     found.sort();
 
     let mut steps = Steps::new();

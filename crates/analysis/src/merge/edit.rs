@@ -17,6 +17,8 @@ pub struct ProcessEdit {
 pub struct Edit {
     pub processes: HashMap<Id, ProcessEdit>,
     pub time_offset: i64,
+    /// Whether a time of zero stands for one that the profiler lost, and so must stay zero.
+    pub zero_is_lost: bool,
     /// Whether a merge is being undone.
     pub is_undoing: bool,
 }
@@ -76,7 +78,7 @@ impl Edit {
             let (edit, slots) = (&edits[site], &mut rows.slots[first_slot..]);
             edit.add.0.iter().for_each(|&slot| slots[slot] = slots[slot].wrapping_add(edit.add.1));
             edit.set.into_iter().for_each(|(slot, value)| slots[slot] = value);
-            if has_start[site] {
+            if has_start[site] && !(self.zero_is_lost && rows.starts[row] == 0) {
                 rows.starts[row] = rows.starts[row].saturating_add(self.time_offset);
             }
             !edit.is_dropped
@@ -115,7 +117,13 @@ impl Edit {
                     .map(|(_, slot)| slot)
                     .zip(process.sort_index);
             }
-            Some(PROCESS_RANK) => edit.is_dropped = self.is_undoing,
+            Some(PROCESS_RANK) => {
+                edit.is_dropped = self.is_undoing;
+                // Merging a merged trace moves its ids again.
+                edit.add.0.extend(
+                    argument(site, "id offset").filter(|&(is_slot, _)| is_slot).map(|(_, slot)| slot),
+                );
+            }
             _ => {}
         }
         let (tables, record) = (&mut batch.tables, index);

@@ -87,6 +87,10 @@ impl Merge {
         });
         let mut inputs: Vec<_> = ranked.collect();
         inputs.sort_by_key(|&(rank, _)| rank);
+        for pair in inputs.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            let (rank, names) = (pair[0].0, [0, 1].map(|index| pair[index].1.name.display()));
+            facts.notes.remark(&format!("{} and {} are both rank {rank}", names[0], names[1]));
+        }
         inputs.reverse();
         // With the earliest base, no time turns negative.
         let base_time_ns = inputs
@@ -127,6 +131,11 @@ impl Merge {
         if !is_merged && !self.selection.admits_rank(Some(rank)) {
             return Ok(());
         }
+        if is_merged && self.aligner.is_some() {
+            return Err(Error::invalid(
+                "it is already merged, so its ranks cannot be aligned; merge the original traces",
+            ));
+        }
         let (mut survey, own_base) = (Survey::default(), summary.facts.base_time_ns.unwrap_or(0));
         for batch in (0..trace.outlines().len()).map(|index| trace.batch(index)) {
             let batch = batch?;
@@ -162,9 +171,7 @@ impl Merge {
             return Ok(());
         }
         self.matches = true;
-        let (least, most) = survey.id_range.unwrap_or_default();
-        let id_offset = if self.next_id == 0 { 0 } else { self.next_id.wrapping_sub(least.min(0)) };
-        self.next_id = most.max(0).wrapping_add(id_offset).wrapping_add(1);
+        let id_offset = self.id_offset(survey.id_range.unwrap_or_default());
         if !is_merged {
             let unstated =
                 facts::unstated(&Facts { rank: Some(rank), ..summary.facts.clone() }, &survey.keys);
@@ -185,10 +192,21 @@ impl Merge {
         let edit = Edit {
             processes: processes.collect(),
             time_offset: own_base.wrapping_sub(self.base_time_ns).wrapping_add(shift),
+            zero_is_lost: summary.lost_timestamps() > 0,
             is_undoing: false,
         };
         self.current = Some((cut, edit, rank));
         Ok(())
+    }
+
+    /// What to add to a rank's linking ids, given their range, so that they meet no other rank's.
+    fn id_offset(&mut self, (least, most): (i64, i64)) -> i64 {
+        let offset = if self.next_id == 0 { Some(0) } else { self.next_id.checked_sub(least.min(0)) };
+        let next = offset.and_then(|offset| offset.checked_add(most.max(0))?.checked_add(1));
+        self.next_id = next.unwrap_or(self.next_id.max(1));
+        // Ids that fill 64 bits are hashes, which cannot be laid end to end but can be scattered.
+        const GOLDEN_RATIO: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
+        next.and(offset).unwrap_or(GOLDEN_RATIO.wrapping_mul(self.next_process - 1))
     }
 
     /// Makes `--from` and `--to`, which count from the start of all ranks, count from the start of one.

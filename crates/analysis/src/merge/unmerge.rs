@@ -19,7 +19,12 @@ impl Unmerge {
     /// `None` unless `selection` takes exactly one rank of a merged trace.
     pub fn new(selection: &Selection, summary: &Summary) -> Option<Self> {
         let [rank] = *selection.ranks else { return None };
-        let edit = Edit { processes: Default::default(), time_offset: 0, is_undoing: true };
+        let edit = Edit {
+            processes: Default::default(),
+            time_offset: 0,
+            zero_is_lost: summary.lost_timestamps() > 0,
+            is_undoing: true,
+        };
         let facts = Some(Facts { rank: Some(rank), ..Facts::default() });
         (!summary.process_ranks.is_empty()).then(|| Self {
             rank,
@@ -60,7 +65,9 @@ impl Unmerge {
     }
 
     pub fn apply(&mut self, mut batch: Batch) -> Batch {
-        if self.edit.processes.is_empty() {
+        // Several traces of one rank would get the same ids back, so they keep those of the merge.
+        let mut offsets = self.edit.processes.values().map(|process| process.id_offset);
+        if offsets.next().is_none_or(|first| offsets.any(|other| other != first)) {
             return batch;
         }
         let mut builder = BatchBuilder::default();

@@ -39,6 +39,13 @@ impl FromStr for GroupBy {
     }
 }
 
+impl StatsRow {
+    /// The profiler's own span lasts as long as the recording, whatever the job did.
+    pub(crate) fn is_work(&self) -> bool {
+        self.type_name != "trace"
+    }
+}
+
 impl KernelDetail {
     pub(super) fn of(site: Site<'_>) -> Self {
         let stats = site.kernel().copied().unwrap_or_default();
@@ -57,6 +64,12 @@ impl KernelDetail {
             activation: site.activation().map(|activation| activation.to_string()),
         }
     }
+}
+
+/// A mangled C++ name in readable form. ROCm appends `.kd` to the names of kernels.
+pub fn demangle(name: &str) -> Option<String> {
+    name.starts_with("_Z")
+        .then(|| cpp_demangle::Symbol::new(name.trim_end_matches(".kd")).ok()?.demangle().ok())?
 }
 
 pub struct Groups {
@@ -115,7 +128,11 @@ impl Groups {
     pub fn finish(mut self) -> Result<(Vec<StatsRow>, i64)> {
         let mut durations = self.durations.finish()?;
         self.rows.retain(|row| row.count > 0);
-        let total = self.rows.iter().fold(0i64, |sum, row| sum.saturating_add(row.self_ns));
+        let total = self
+            .rows
+            .iter()
+            .filter(|row| row.is_work())
+            .fold(0i64, |sum, row| sum.saturating_add(row.self_ns));
         for row in &mut self.rows {
             let (median, p99) = (row.count.div_ceil(2), (row.count * 99).div_ceil(100));
             for (position, record) in (1..=row.count).zip(&mut durations) {
@@ -125,11 +142,7 @@ impl Groups {
             }
             (row.mean_ns, row.share) =
                 (row.total_ns / row.count as i64, row.total_ns as f64 / total.max(1) as f64);
-            let symbol = row
-                .name
-                .starts_with("_Z")
-                .then(|| cpp_demangle::Symbol::new(row.name.trim_end_matches(".kd")).ok());
-            row.demangled = symbol.flatten().and_then(|symbol| symbol.demangle().ok());
+            row.demangled = demangle(&row.name);
         }
         self.rows.sort_by(|a, b| b.total_ns.cmp(&a.total_ns).then_with(|| a.name.cmp(&b.name)));
         Ok((self.rows, total))

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 pub use device::is_communication;
 pub use groups::GroupBy;
+pub(crate) use groups::demangle;
 pub use report::{DeviceStats, KernelDetail, Stats, StatsRow, Straggler};
 use tracereel_model::{Notes, Result, Severity, Source, Span, pump};
 
@@ -85,7 +86,9 @@ impl StatsBuilder {
         selection.drop_types.push("flow".to_owned());
         let selection =
             if self.options.selection.is_about_sites_alone() { Selection::default() } else { selection };
-        let mut cut = Cut::new(Arc::clone(&trace), &selection, &self.folder)?.without_unmerging();
+        let mut cut = Cut::new(Arc::clone(&trace), &selection, &self.folder)?
+            .without_unmerging()
+            .without_enclosing_spans();
         Ok((self.add(&mut cut, context)?.0, trace.summary().clone()))
     }
 

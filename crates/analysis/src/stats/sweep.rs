@@ -146,7 +146,8 @@ impl<'a> Spans<'a> {
     /// The step that an event starts in; for a device activity, the one that launched it.
     fn step_of(&self, batch: &Batch, row: usize) -> Option<u64> {
         let event = batch.event(row);
-        let link = event.activity().is_on_device().then(|| Link::correlation(*event)).flatten();
+        let is_launched = event.activity().is_on_device() && !self.context.launches.is_empty();
+        let link = is_launched.then(|| Link::correlation(*event)).flatten();
         let time =
             link.map_or(event.start_ns(), |link| self.context.launches.start_of(link.id(event.slots())))?;
         let steps = self.context.steps.get(&self.context.summary?.rank_of(*event))?;
@@ -194,7 +195,10 @@ impl<'a> Spans<'a> {
         let mut found = Found::default();
         self.brackets.pair(|begin, _| match (begin.tag & UNSELECTED, begin.end) {
             (UNSELECTED, _) => Ok(()),
-            (_, UNENDED) => Ok(found.unended += 1),
+            (_, UNENDED) => {
+                found.unended += 1;
+                Ok(())
+            }
             _ => self.records.push(begin),
         })?;
         let summary = self.context.summary.unwrap_or(&self.summary);

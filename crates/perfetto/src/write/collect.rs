@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tracereel_model::{Batch, Kind, Link, Notes, Result, Severity, Site, SlotType, Value};
+use tracereel_model::{Batch, Id, Kind, Link, Notes, Result, Severity, Site, SlotType, Value};
 use tracereel_sort::{Bracket, Brackets, Slice, Sorter, Timeline};
 
 use super::layout::{Layout, Row};
@@ -31,9 +31,21 @@ pub fn sort_and_program(record: &Record) -> (u32, u32) {
 
 /// What to do with each event of a site.
 enum Plan<'a> {
-    Slice { track: u32, tag: u32, slots: Vec<usize>, bracket: Option<Bracket>, arrow: Option<(Link, Kind)> },
-    Point { track: u32, tag: u32, link: Link },
+    Slice {
+        track: u32,
+        tag: u32,
+        slots: Vec<usize>,
+        bracket: Option<Bracket>,
+        arrow: Option<(Link, Kind)>,
+    },
+    Point {
+        track: u32,
+        tag: u32,
+        link: Link,
+    },
     Counter(Vec<(u32, Value<'a>)>),
+    /// A counter with a track for each value of its id, which is in a slot.
+    CounterById(Site<'a>, usize, SlotType),
     Metadata,
     Nothing,
 }
@@ -71,7 +83,12 @@ impl Collector {
             Kind::METADATA => return Plan::Metadata,
             Kind::NONE => return leave_out("events without a phase"),
             _ if !site.layout().has_start => return leave_out("events without a time"),
-            Kind::COUNTER => return self.plan_counter(site, events),
+            Kind::COUNTER => {
+                return match site.fields().get("id") {
+                    Some(Value::Varying(slot, slot_type)) => Plan::CounterById(site, slot, slot_type),
+                    id => Plan::Counter(self.series(site, id, events)),
+                };
+            }
             Kind::SPAN | Kind::BEGIN | Kind::END => (process, Row::Thread(site.thread())),
             _ if kind.is_instant() && scope == Some("g") => (None, Row::Named("Global events".to_owned())),
             _ if kind.is_instant() && scope == Some("p") => {
@@ -88,6 +105,9 @@ impl Collector {
         };
         let track = self.layout.track(site, process, row);
         if let Some(link) = Link::of(site).filter(|_| kind.is_flow()) {
+            if site.args().next().is_some() {
+                self.notes.count(Severity::LeftOut, "arguments of arrows", events);
+            }
             let binds_to_next = kind == Kind::FLOW_END && site.fields().get("bp") != Some("e".into());
             return Plan::Point {
                 track,
@@ -106,13 +126,9 @@ impl Collector {
         Plan::Slice { track, tag: sort << sort::SHIFT | program, slots, bracket, arrow: Link::bound_to(site) }
     }
 
-    fn plan_counter<'a>(&mut self, site: Site<'a>, events: u64) -> Plan<'a> {
-        let id = site.fields().get("id").map(|id| match id {
-            Value::Varying(..) if site.thread() != tracereel_model::Id::Absent => {
-                format!(" (thread {})", site.thread())
-            }
-            id => id.as_str().map_or(String::new(), |id| format!(" {id}")),
-        });
+    /// The track and the value of each series of a counter.
+    fn series<'a>(&mut self, site: Site<'a>, id: Option<Value<'_>>, events: u64) -> Vec<(u32, Value<'a>)> {
+        let id = id.map(|id| format!(" {}", Id::of(Some(id))));
         let series = site.args().filter_map(|(key, value)| {
             if !matches!(value, Value::Varying(..)) && value.as_f64().is_none() {
                 self.notes.count(Severity::LeftOut, "counter values that are not numbers", events);
@@ -122,7 +138,7 @@ impl Collector {
             let name = format!("{}{}{key}", site.name(), id.as_deref().unwrap_or_default());
             Some((self.layout.track(site, Some(site.process()), Row::Counter(name)), value))
         });
-        Plan::Counter(series.collect())
+        series.collect()
     }
 
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
@@ -166,27 +182,10 @@ impl Collector {
                         .try_for_each(|(link, kind)| self.records.push(point(*track, kind.0.into(), link)))?;
                 }
                 Plan::Point { track, tag, link } => self.records.push(point(*track, *tag, link))?,
-                Plan::Counter(series) => {
-                    for &(track, value) in series {
-                        let value = if let Value::Varying(slot, slot_type) = value {
-                            slot_type.value(values[slot])
-                        } else {
-                            value
-                        };
-                        let (slot_type, bits) = value.as_i64().map_or_else(
-                            || (SlotType::Float, value.as_f64().unwrap_or_default().to_bits() as i64),
-                            |whole| (SlotType::Int, whole),
-                        );
-                        let tag = sort::SAMPLE << sort::SHIFT | slot_type as u32;
-                        self.records.push(Slice {
-                            track,
-                            tag,
-                            start,
-                            end: start,
-                            payload: bytemuck::cast([bits, 0, 0, 0]),
-                        })?;
-                    }
-                    self.earliest = self.earliest.min(start);
+                Plan::Counter(series) => self.add_samples(series, start, values)?,
+                &Plan::CounterById(site, slot, slot_type) => {
+                    let series = self.series(site, Some(slot_type.value(values[slot])), 1);
+                    self.add_samples(&series, start, values)?;
                 }
                 Plan::Metadata => {
                     let is_carried = self.layout.learn(batch.event(row));
@@ -199,6 +198,30 @@ impl Collector {
                 Plan::Nothing => {}
             }
         }
+        Ok(())
+    }
+
+    fn add_samples(&mut self, series: &[(u32, Value<'_>)], start: i64, values: &[i64]) -> Result<()> {
+        for &(track, value) in series {
+            let value = if let Value::Varying(slot, slot_type) = value {
+                slot_type.value(values[slot])
+            } else {
+                value
+            };
+            let (slot_type, bits) = value.as_i64().map_or_else(
+                || (SlotType::Float, value.as_f64().unwrap_or_default().to_bits() as i64),
+                |whole| (SlotType::Int, whole),
+            );
+            let tag = sort::SAMPLE << sort::SHIFT | slot_type as u32;
+            self.records.push(Slice {
+                track,
+                tag,
+                start,
+                end: start,
+                payload: bytemuck::cast([bits, 0, 0, 0]),
+            })?;
+        }
+        self.earliest = self.earliest.min(start);
         Ok(())
     }
 
