@@ -55,6 +55,8 @@ def test_failures_are_ordinary_exceptions(tmp_path):
 
 
 def test_ctrl_c_stops_work_that_has_released_the_gil(tmp_path):
+    # A shell has its background jobs ignore the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     endless = tmp_path / "endless.json"
     os.mkfifo(endless)
 

@@ -140,7 +140,8 @@ fn a_full_disk_is_an_error_that_names_the_output() {
 #[cfg(unix)]
 #[test]
 fn a_signal_leaves_no_partial_output() {
-    for (signal, is_clean) in [("-INT", true), ("-TERM", true), ("-KILL", false)] {
+    // Not SIGINT: a shell has its background jobs ignore that, and the command rightly leaves it so.
+    for (signal, is_clean) in [("-TERM", true), ("-KILL", false)] {
         let folder = Folder::new();
         let mut child = folder
             .write("out.reel", "precious")

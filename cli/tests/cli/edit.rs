@@ -136,3 +136,22 @@ fn a_folder_in_mixed_formats_merges_with_filters_and_counts_a_packed_trace_once(
         [json!(["from_step2", "from_step2"]), json!([0, 1])]
     );
 }
+
+#[test]
+fn a_merge_leaves_lost_timestamps_at_zero() {
+    let folder = Folder::new();
+    for (rank, base) in [(0, 1_000), (1, 9_000)] {
+        let kernel =
+            |ts| json!({"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": ts, "dur": 1});
+        let trace = json!({
+            "baseTimeNanoseconds": base,
+            "distributedInfo": {"rank": rank},
+            "traceEvents": [kernel(0), kernel(5_000_000)],
+        });
+        folder.write(&format!("ranks/{rank}.json"), trace.to_string());
+    }
+    let rows = folder.ok(&["merge", "ranks", "-o", "-", "--format", "json"]).json();
+    let kernels = rows["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
+    let times: Vec<_> = kernels.map(|event| event["ts"].as_f64().unwrap()).collect();
+    assert_eq!(times, [0.0, 5_000_000.0, 0.0, 5_000_008.0]);
+}

@@ -128,3 +128,13 @@ fn every_command_has_an_example_a_man_page_and_completions() {
         );
     }
 }
+
+#[test]
+fn counters_that_differ_in_their_id_alone_get_a_track_each() {
+    let sample =
+        |id: u32| format!(r#"{{"ph":"C","name":"queue","pid":1,"id":{id},"ts":{id},"args":{{"value":3}}}}"#);
+    let folder = Folder::new();
+    folder.write("a.json", format!("[{},{}]", sample(1), sample(2))).ok(&["convert", "a.json", "a.pftrace"]);
+    let names = crate::support::column(&folder.rows("a.pftrace"), "counter", "name");
+    assert_eq!(names, serde_json::json!(["queue 1", "queue 2"]));
+}

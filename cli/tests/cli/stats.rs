@@ -163,3 +163,18 @@ fn diff_lists_changes_by_effect_and_gates_on_the_total() {
     );
     folder.ok(&["diff", "a.json", "b.json", "--fail-above", "6.5%"]);
 }
+
+#[test]
+fn a_step_is_not_charged_for_the_spans_around_it() {
+    let trace = |work: u32| {
+        json!([
+            {"ph": "X", "cat": "Trace", "name": "PyTorch Profiler (0)", "pid": 2, "ts": 0, "dur": 90_000},
+            {"ph": "X", "name": "main", "pid": 1, "ts": 0, "dur": 80_000},
+            {"ph": "X", "cat": "user_annotation", "name": "ProfilerStep#1", "pid": 1, "ts": 10, "dur": work},
+        ])
+    };
+    let folder = Folder::new();
+    folder.write("a.json", trace(100).to_string()).write("b.json", trace(150).to_string());
+    folder.run(&["diff", "a.json", "b.json", "--step", "1", "--fail-above", "5%"]).exits(4, "grew by 50.00%");
+    assert_eq!(folder.ok(&["stats", "--json", "a.json"]).json()["total_ns"], 80_000_000);
+}

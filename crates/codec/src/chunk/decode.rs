@@ -50,7 +50,9 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     let predictors: Vec<Predictor> = items(chunk.predictors()).map(Predictor::from).collect();
     let lanes: Vec<fb::Lane> = items(chunk.lanes()).copied().collect();
     let is_consistent = registers <= REGISTERS
-        && predictors.iter().all(|predictor| (predictor.register as usize) < registers)
+        && predictors.iter().all(|predictor| {
+            (predictor.register as usize) < registers && predictor.base.variant_name().is_some()
+        })
         && slotted.iter().all(|site| site.first_predictor as usize + site.slots as usize <= predictors.len())
         && timed.iter().all(|site| site.lane as usize <= if site.has_start { lanes.len() } else { 0 });
     is_consistent.then_some(()).or_malformed("column plan")?;
