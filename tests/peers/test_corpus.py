@@ -84,7 +84,7 @@ def test_a_rank_comes_back_from_a_merge(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["nv-hta-df-index", "nv-hta-diff-control", "nv-nccl-metadata", "rocm-mi300-ddp-resnet18"]
+    "name", ["nv-hta-df-index", "nv-hta-diff-control", "nv-nccl-metadata", "rocm-mi250-minitoy"]
 )
 def test_cutting_every_step_yields_each_launched_kernel_once(name, tmp_path):
     def kernels(events):

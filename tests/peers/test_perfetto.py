@@ -41,7 +41,7 @@ def slices_of(events):
     return {name: (count, totals[name]) for name, count in counts.items()}
 
 
-def arrows_of(events):
+def arrows_of(events, steps_can_open=True):
     """Ends and steps that have a start, where both are on a track with a slice to hold them."""
     first, last = {}, {}
     for event in events:
@@ -65,9 +65,11 @@ def arrows_of(events):
     arrows = 0
     for points in flows.values():
         roles = [role for _, role in sorted(points)]
-        opening = next((index for index, role in enumerate(roles) if role < 2), None)
+        opening = next((index for index, role in enumerate(roles) if role <= steps_can_open), None)
         if opening is not None:
-            arrows += sum(role > 0 for role in roles[opening + 1 :]) + (opening if 0 in roles else 0)
+            arrows += sum(role > 0 for role in roles[opening + 1 :]) + opening * (
+                steps_can_open and 0 in roles
+            )
     return arrows
 
 
@@ -119,7 +121,9 @@ def test_we_read_the_track_events_that_perfetto_reads(trace):
     for name in {event["name"] for event in events if event["ph"] == "S"}:
         ours[name], theirs[name] = ours[name][0], theirs[name][0]
     assert ours == theirs
-    assert (arrows_of(events), samples_of(events)) == (int(arrows[0][0]), int(samples[0][0]))
+    # Perfetto drops legacy steps that precede a start, and legacy counters (with `id2`). We keep both.
+    assert arrows_of(events, steps_can_open=False) == int(arrows[0][0])
+    assert samples_of(event for event in events if "id2" not in event) == int(samples[0][0])
 
 
 def packets_of(data):
