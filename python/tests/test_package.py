@@ -35,7 +35,7 @@ def test_every_engine_reads_the_same_rows():
     assert pyarrow.compute.sum(pyarrow.table(events)["duration_ns"]).as_py() == total
     assert events.to_pandas()["duration_ns"].sum() == total
     assert polars.DataFrame(events)["duration_ns"].sum() == total
-    assert duckdb.sql("select sum(duration_ns) from events").fetchone() == (total,)
+    assert duckdb.sql("select sum(duration_ns) from events").fetchall() == [(total,)]
 
 
 def test_pandas_keeps_every_nanosecond():
