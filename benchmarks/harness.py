@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -24,7 +25,10 @@ def measure(command: Command) -> Cost:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(map(str, command))}")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    seconds = time.perf_counter() - started
+    # A child's peak starts from its parent's, so one that is no higher is unknown, and given as 0.
+    is_known = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return Cost(seconds, usage.ru_maxrss / 1024 if is_known else 0)
 
 
 def best(runs: int, *commands: Command) -> list[Cost]:
