@@ -138,3 +138,19 @@ fn counters_that_differ_in_their_id_alone_get_a_track_each() {
     let names = crate::support::column(&folder.rows("a.pftrace"), "counter", "name");
     assert_eq!(names, serde_json::json!(["queue 1", "queue 2"]));
 }
+
+#[test]
+fn perfetto_counters_of_one_name_stay_apart_and_their_increments_add_up() {
+    // A track called `q` with an incremental counter, and a sample of 1.5 on it.
+    let track = |uuid| vec![0x0a, 14, 0x50, 1, 0xe2, 3, 9, 0x08, uuid, 0x12, 1, b'q', 0x42, 2, 0x28, 1];
+    let sample = |uuid, time| {
+        [&[0x0a, 20, 0x40, time, 0x50, 1, 0x5a, 14, 0x48, 4, 0x58, uuid, 0xe1, 2][..], &1.5f64.to_le_bytes()]
+            .concat()
+    };
+    let folder = Folder::new();
+    folder.write("a.pftrace", [track(1), track(2), sample(1, 1), sample(2, 2), sample(1, 3)].concat());
+    let rows = folder.rows("a.pftrace");
+    let column = |name| crate::support::column(&rows, "counter", name);
+    assert_eq!(column("name"), serde_json::json!(["q", "q (2)", "q"]));
+    assert_eq!(column("args")[2]["value"], 3.0);
+}

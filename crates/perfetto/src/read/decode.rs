@@ -62,6 +62,7 @@ struct Sequence {
     interned: Interned,
     defaults: TracePacketDefaults,
     counters: HashMap<u64, i64>,
+    float_counters: HashMap<u64, f64>,
     /// What producers used before tracks and clocks: one thread, and deltas in microseconds.
     thread: Option<Place>,
     reference_us: i64,
@@ -232,6 +233,11 @@ impl EventReader<'_> {
                 Value::Int(*total)
             }
             Value::Int(value) => Value::Int(value.wrapping_mul(multiplier)),
+            step if counter.is_incremental() => {
+                let total = self.sequence.float_counters.entry(uuid).or_default();
+                *total += step.as_f64()? * multiplier as f64;
+                Value::Float(*total)
+            }
             other => Value::Float(other.as_f64()? * multiplier as f64),
         };
         if counter.r#type() == protos::COUNTER_THREAD_TIME {
@@ -240,7 +246,7 @@ impl EventReader<'_> {
         let (process, thread) = self.tracks.owner(uuid);
         let name = self.tracks.name(uuid).or(event_name).unwrap_or_else(|| format!("counter {uuid}").into());
         let mut sample = Decoded {
-            name: Some(name),
+            name: Some(self.tracks.distinct_name(uuid, name)),
             ..Decoded::new(Kind::COUNTER, (process, thread.unwrap_or(0)), self.time)
         };
         // Chrome's counters belong to a process, so those of its threads need an id to stay apart.

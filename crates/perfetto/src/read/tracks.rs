@@ -16,6 +16,8 @@ const FIRST_MADE_UP_ID: i64 = 1 << 30;
 
 /// A process and a thread.
 pub type Place = (i64, i64);
+/// A process, and perhaps one of its threads.
+type Owner = (i64, Option<i64>);
 
 #[derive(Default)]
 pub struct Tracks {
@@ -24,6 +26,8 @@ pub struct Tracks {
     made_up: i64,
     /// What was last said of each process and thread, so that repeated descriptors add no events.
     said: HashMap<(&'static str, Place), String>,
+    /// By owner and name, the counter tracks in order of first use.
+    namesakes: HashMap<(Owner, Arc<str>), Vec<u64>>,
 }
 
 impl Tracks {
@@ -43,8 +47,19 @@ impl Tracks {
         name_of(self.described.get(&uuid)?).map(text)
     }
 
+    /// Only its name tells a counter from others of its owner, so the second of a name gets ` (2)`.
+    pub fn distinct_name(&mut self, uuid: u64, name: Arc<str>) -> Arc<str> {
+        let owner = self.owner(uuid);
+        let tracks = self.namesakes.entry((owner, Arc::clone(&name))).or_default();
+        let index = tracks.iter().position(|&track| track == uuid).unwrap_or(tracks.len());
+        if index == tracks.len() {
+            tracks.push(uuid);
+        }
+        if index == 0 { name } else { format!("{name} ({})", index + 1).into() }
+    }
+
     /// The process that a track is in, and the thread if it is one or is under one.
-    pub fn owner(&self, uuid: u64) -> (i64, Option<i64>) {
+    pub fn owner(&self, uuid: u64) -> Owner {
         let mut ancestry =
             std::iter::successors(self.described.get(&uuid), |track| self.described.get(&track.parent_uuid?))
                 .take(64);
