@@ -95,10 +95,11 @@ impl Launches {
 
     /// All that the trace says of a kernel: its own event, its launch call and its device.
     pub fn kernel_stats(&self, kernel: Event<'_>, summary: &Summary) -> Option<KernelStats> {
-        let call = Link::correlation(*kernel)
-            .and_then(|link| self.find(link.id(kernel.slots())))
-            .map(|launch| launch.call);
-        self.complete_stats(*kernel, call, summary)
+        self.complete_stats(*kernel, self.call_of(Link::correlation(*kernel), kernel.slots()), summary)
+    }
+
+    fn call_of(&self, link: Option<Link>, slots: &[i64]) -> Option<u32> {
+        Some(self.find(link?.id(slots))?.call)
     }
 
     fn complete_stats(&self, site: Site<'_>, call: Option<u32>, summary: &Summary) -> Option<KernelStats> {
@@ -125,8 +126,7 @@ impl Launches {
         for row in 0..batch.len() {
             let site = batch.rows.sites[row] as usize;
             let Some(link) = links[site] else { continue };
-            let call =
-                link.and_then(|link| self.find(link.id(batch.rows.slots_of(row)))).map(|launch| launch.call);
+            let call = self.call_of(link, batch.rows.slots_of(row));
             batch.rows.sites[row] = *completed.entry((site, call)).or_insert_with(|| {
                 let stats = self.complete_stats(batch.tables.site(site), call, summary);
                 let tables = &mut batch.tables;

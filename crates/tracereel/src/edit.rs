@@ -42,11 +42,7 @@ pub(crate) fn select(
     let input = Input::open(input, job)?;
     let name = input.name().to_owned();
     let trace: Arc<dyn Trace + Send> = input.trace(folder)?.into();
-    let source = if complete_kernels {
-        Arc::new(Completed { launches: Launches::for_kernel_stats(&*trace)?, trace })
-    } else {
-        trace
-    };
+    let source = if complete_kernels { completed(trace)? } else { trace };
     let cut = Cut::new(Arc::clone(&source), selection, folder).map_err(|error| error.in_file(&name))?;
     if cut.matches() {
         Ok(Box::new(cut))
@@ -59,6 +55,10 @@ pub(crate) fn select(
 struct Completed {
     trace: Arc<dyn Trace + Send>,
     launches: Launches,
+}
+
+fn completed(trace: Arc<dyn Trace + Send>) -> Result<Arc<dyn Trace + Send>> {
+    Ok(Arc::new(Completed { launches: Launches::for_kernel_stats(&*trace)?, trace }))
 }
 
 impl Trace for Completed {
@@ -106,11 +106,7 @@ pub fn merge(
         });
         let inputs = opened.into_iter().filter_map(Result::transpose).map(|opened| {
             let (name, trace) = opened?;
-            let trace = if format.is_table() {
-                Arc::new(Completed { launches: Launches::for_kernel_stats(&*trace)?, trace })
-            } else {
-                trace
-            };
+            let trace = if format.is_table() { completed(trace)? } else { trace };
             Ok(MergeInput { name, trace })
         });
         Ok(Box::new(Merge::new(inputs.collect::<Result<_>>()?, selection, align, &folder)))
