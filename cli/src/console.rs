@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tracereel::model::{Notes, Severity};
-use tracereel::{Error, Job, Result};
+use tracereel::{Error, Job, Result, is_terminal_control};
 
 /// The exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,11 +30,9 @@ impl Status {
 
 /// `text` with control characters escaped, so that a trace cannot drive the terminal.
 pub fn printable(text: impl Display) -> String {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut out = String::new();
     for c in text.to_string().chars() {
-        if is_unsafe(c) { out.extend(c.escape_default()) } else { out.push(c) }
+        if is_terminal_control(c) { out.extend(c.escape_default()) } else { out.push(c) }
     }
     out
 }
@@ -91,7 +89,7 @@ impl Console {
         for c in json.chars().chain(['\n']) {
             match c {
                 // JSON lets these stand bare, but a terminal would obey them.
-                '\u{7f}'..='\u{9f}' => text += &format!("\\u{:04x}", u32::from(c)),
+                _ if c != '\n' && is_terminal_control(c) => text += &format!("\\u{:04x}", u32::from(c)),
                 _ => text.push(c),
             }
         }

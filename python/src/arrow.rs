@@ -15,7 +15,9 @@ use tracereel::table::ArrowRows;
 use tracereel::{ErrorKind, Result};
 
 struct Records {
-    next: Option<Batch>,
+    /// The batch that is being converted, and the one after it once that has been read.
+    current: Option<Batch>,
+    following: Option<Option<Batch>>,
     source: Box<dyn Source>,
     pool: rayon::ThreadPool,
     rows: ArrowRows,
@@ -26,13 +28,27 @@ struct Records {
 impl Records {
     fn read(&mut self) -> Result<Option<RecordBatch>> {
         while self.ready.is_empty()
-            && let Some(batch) = self.next.take()
+            && let Some(batch) = &self.current
         {
             self.check_signals()?;
-            let (records, next) = self.pool.join(|| self.rows.convert(&batch), || self.source.next_batch());
-            (self.ready, self.next) = (records?.into(), next?);
+            let read_ahead = || self.following.take().map_or_else(|| self.source.next_batch(), Ok);
+            let (records, following) = self.pool.join(|| self.rows.next_rows(batch), read_ahead);
+            match records? {
+                Some(records) => {
+                    self.ready = records.into();
+                    self.following = Some(following?);
+                }
+                None => self.enter(following?),
+            }
         }
         Ok(self.ready.pop_front())
+    }
+
+    fn enter(&mut self, batch: Option<Batch>) {
+        if let Some(batch) = &batch {
+            self.rows.enter(batch);
+        }
+        self.current = batch;
     }
 
     /// A consumer's own threads must not wait for the GIL, which the thread that started them may hold.
@@ -54,15 +70,17 @@ pub struct Stream(Mutex<Option<Records>>);
 
 impl Stream {
     pub fn new(first: Batch, source: Box<dyn Source>, pool: rayon::ThreadPool) -> Self {
-        let (rows, ready) = Default::default();
-        Self(Mutex::new(Some(Records {
-            next: Some(first),
+        let mut records = Records {
+            current: None,
+            following: None,
             source,
             pool,
-            rows,
-            ready,
+            rows: ArrowRows::default(),
+            ready: VecDeque::new(),
             opened_on: thread::current().id(),
-        })))
+        };
+        records.enter(Some(first));
+        Self(Mutex::new(Some(records)))
     }
 }
 

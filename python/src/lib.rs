@@ -10,7 +10,7 @@ use std::time::Duration;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use tracereel::model::{Notes, Severity};
-use tracereel::{Error, ErrorKind, Job, Regex, Selection, StatsOptions};
+use tracereel::{Error, ErrorKind, Job, PassedOver, Regex, Selection, StatsOptions};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -133,20 +133,33 @@ fn archive(
     is_packing: bool,
     remove: bool,
     settings: Settings,
-) -> PyResult<Vec<(PathBuf, Reported)>> {
+) -> PyResult<(Vec<PathBuf>, Reported)> {
     settings.run(py, |job| {
         let plan = if is_packing { tracereel::plan_pack } else { tracereel::plan_unpack };
-        let outcomes = tracereel::run_tasks(&plan(&[path], output.as_deref())?, |task| {
+        let paths = [path];
+        let tasks = plan(&paths, output.as_deref())?;
+        let outcomes = tracereel::run_tasks(&tasks, |task| {
             let (input, output) = (&task.input, &task.output);
             let done = if is_packing {
                 tracereel::pack(input, output, remove, job)
             } else {
                 tracereel::unpack(input, output, job)
             };
-            Ok(tracereel::unless_other_json(done, task.was_found)?
-                .map(|done| (output.clone(), reported(input, &done.notes))))
+            tracereel::unless_other_json(done, task.was_found)
         });
-        outcomes.into_iter().filter_map(Result::transpose).collect()
+        let (mut taken, mut outputs, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        for (task, outcome) in tasks.iter().zip(outcomes) {
+            if let Some(done) = outcome? {
+                taken.push(task.input.as_path());
+                outputs.push(task.output.clone());
+                notes.extend(reported(&task.input, &done.notes));
+            }
+        }
+        if is_packing {
+            let passed_over = PassedOver::find(&paths, output.as_deref(), taken);
+            notes.extend(passed_over.iter().flat_map(PassedOver::describe).map(|line| (line, false)));
+        }
+        Ok((outputs, notes))
     })
 }
 

@@ -126,19 +126,21 @@ def pack(
 ) -> list[Path]:
     """Packs a trace, or those in a folder, and returns the captures.
 
-    With `remove`, each input is deleted once its capture is on disk and has been found to unpack to it.
+    With `remove`, each finished trace is deleted once its capture is on disk and has been found to unpack
+    to it. A folder's other files are named in warnings.
     """
-    done = _native.archive(path, output, True, remove, _settings(strict, threads, overwrite))
-    _warn(note for _, notes in done for note in notes)
-    return [capture for capture, _ in done]
+    captures, notes = _native.archive(path, output, True, remove, _settings(strict, threads, overwrite))
+    _warn(notes)
+    return captures
 
 
 def unpack(
     path: _Path, output: _Path | None = None, *, overwrite: bool = False, threads: int | None = None
 ) -> list[Path]:
     """Gives back the original of a capture, or of those in a folder, and returns the files."""
-    done = _native.archive(path, output, False, False, _settings(False, threads, overwrite))
-    return [original for original, _ in done]
+    originals, notes = _native.archive(path, output, False, False, _settings(False, threads, overwrite))
+    _warn(notes)
+    return originals
 
 
 def convert(

@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use indicatif::DecimalBytes;
-use tracereel::{Archived, Error, Result, Task};
+use tracereel::{Archived, Error, PassedOver, Result, Task};
 
 use crate::console::{Console, Status};
 
@@ -18,7 +18,7 @@ pub struct Pack {
     /// The capture, or a folder for several [default: beside each input]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Delete each input once its capture is on disk and has been unpacked and found identical
+    /// Delete each finished trace once its capture is on disk and has been unpacked and found identical
     #[arg(long)]
     rm: bool,
     /// Report sizes as JSON on standard output
@@ -34,9 +34,22 @@ impl Pack {
                 "the capture would be mixed with other output; name a file with -o, or redirect it",
             ));
         }
-        run(console, &tasks, self.json, |task| {
-            tracereel::pack(&task.input, &task.output, self.rm, &console.job)
-        })
+        let outcomes =
+            run(console, &tasks, |task| tracereel::pack(&task.input, &task.output, self.rm, &console.job));
+        let taken = tasks.iter().zip(&outcomes).filter(|(_, outcome)| !matches!(outcome, Outcome::NoTrace));
+        let taken = taken.map(|(task, _)| task.input.as_path());
+        for line in
+            PassedOver::find(&self.paths, self.output.as_deref(), taken).iter().flat_map(PassedOver::describe)
+        {
+            console.say(line);
+        }
+        if tasks.is_empty() {
+            console.say("no trace is left to pack");
+        }
+        if self.json {
+            console.print_json(&report(&tasks, &outcomes))?;
+        }
+        Ok(status(&outcomes))
     }
 }
 
@@ -55,7 +68,7 @@ pub struct Unpack {
 impl Unpack {
     pub fn run(self, console: &Console) -> Result<Status> {
         let tasks = tracereel::plan_unpack(&self.paths, self.output.as_deref())?;
-        run(console, &tasks, false, |task| tracereel::unpack(&task.input, &task.output, &console.job))
+        Ok(status(&run(console, &tasks, |task| tracereel::unpack(&task.input, &task.output, &console.job))))
     }
 }
 
@@ -72,49 +85,72 @@ fn sizes(original: u64, capture: u64) -> String {
     )
 }
 
-fn run(
-    console: &Console,
-    tasks: &[Task],
-    json: bool,
-    work: impl Fn(&Task) -> Result<Archived> + Sync,
-) -> Result<Status> {
+/// What became of one task.
+enum Outcome {
+    Done(Archived),
+    /// Its input was found in a folder, and turned out to be other JSON.
+    NoTrace,
+    Failed(Status),
+}
+
+impl Outcome {
+    fn done(&self) -> Option<&Archived> {
+        match self {
+            Self::Done(done) => Some(done),
+            _ => None,
+        }
+    }
+}
+
+/// Runs the tasks, and says what each did and what they add up to.
+fn run(console: &Console, tasks: &[Task], work: impl Fn(&Task) -> Result<Archived> + Sync) -> Vec<Outcome> {
     if !tasks.iter().all(writes_to_stdout) {
         crate::clean_up_on_signals();
     }
-    let report = |task: &Task| match tracereel::unless_other_json(work(task), task.was_found) {
+    let run_one = |task: &Task| match tracereel::unless_other_json(work(task), task.was_found) {
         Ok(Some(done)) => {
             // The capture keeps damaged text too, so nothing was left out.
             console.notes(&task.input, &done.notes);
             let sizes = sizes(done.original_bytes, done.capture_bytes);
-            console.say(format_args!("{} -> {}: {sizes}", task.input.display(), task.output.display()));
-            (Status::Done, Some(done))
+            let earlier = if done.was_packed_earlier { "packed already; " } else { "" };
+            console.say(format_args!(
+                "{} -> {}: {earlier}{sizes}",
+                task.input.display(),
+                task.output.display()
+            ));
+            Outcome::Done(done)
         }
-        Ok(None) => {
-            console.say(format_args!("{}: skipped, since it is not a trace", task.input.display()));
-            (Status::Done, None)
-        }
-        Err(error) => (console.fail(&error), None),
+        Ok(None) => Outcome::NoTrace,
+        Err(error) => Outcome::Failed(console.fail(&error)),
     };
     let outcomes =
-        console.with_progress(tasks.iter().map(|task| &task.input), || tracereel::run_tasks(tasks, report));
-    let done: Vec<_> =
-        tasks.iter().zip(&outcomes).filter_map(|(task, (_, done))| Some((task, done.as_ref()?))).collect();
+        console.with_progress(tasks.iter().map(|task| &task.input), || tracereel::run_tasks(tasks, run_one));
+    let done: Vec<_> = outcomes.iter().filter_map(Outcome::done).collect();
     if done.len() > 1 {
-        let total = |size: fn(&Archived) -> u64| done.iter().map(|(_, done)| size(done)).sum();
-        console.say(format_args!(
-            "{} files: {}",
-            done.len(),
-            sizes(total(|done| done.original_bytes), total(|done| done.capture_bytes))
-        ));
+        let original_bytes = done.iter().map(|done| done.original_bytes).sum();
+        let capture_bytes = done.iter().map(|done| done.capture_bytes).sum();
+        console.say(format_args!("{} files: {}", done.len(), sizes(original_bytes, capture_bytes)));
     }
-    if json {
-        let rows = done.iter().map(|(task, done)| {
-            serde_json::json!({
-                "input": task.input.to_string_lossy(), "output": task.output.to_string_lossy(), "events": done.events,
-                "original_bytes": done.original_bytes, "capture_bytes": done.capture_bytes,
-            })
-        });
-        console.print_json(&rows.collect::<Vec<_>>())?;
-    }
-    Ok(outcomes.iter().fold(Status::Done, |status, &(outcome, _)| status.worst(outcome)))
+    outcomes
+}
+
+fn status(outcomes: &[Outcome]) -> Status {
+    outcomes.iter().fold(Status::Done, |status, outcome| match outcome {
+        Outcome::Failed(failure) => status.worst(*failure),
+        _ => status,
+    })
+}
+
+fn report(tasks: &[Task], outcomes: &[Outcome]) -> Vec<serde_json::Value> {
+    let rows = tasks.iter().zip(outcomes).filter_map(|(task, outcome)| {
+        let done = outcome.done()?;
+        Some(serde_json::json!({
+            "input": task.input.to_string_lossy(),
+            "output": task.output.to_string_lossy(),
+            "events": done.events,
+            "original_bytes": done.original_bytes,
+            "capture_bytes": done.capture_bytes,
+        }))
+    });
+    rows.collect()
 }

@@ -35,6 +35,12 @@ fn describe(info: &tracereel::Info) -> Vec<String> {
         (true, false) => format!("capture of {source}"),
     };
     let mut lines = vec![format!("format   {format}"), format!("size     {}", DecimalBytes(info.bytes))];
+    if let Some(original) = info.original.as_ref().filter(|_| info.is_capture) {
+        let exactness = if original.is_exact { "exact" } else { "equivalent, not identical" };
+        lines.push(format!("original {}, {exactness}, XXH3 {}", DecimalBytes(original.bytes), original.xxh3));
+        lines.extend(original.modified.iter().map(|time| format!("modified {time}")));
+    }
+    lines.extend(info.writer.iter().map(|writer| format!("writer   {writer}")));
     lines.extend(info.span_ns.map(|span| format!("span     {}", duration(span))));
     lines.extend(
         info.ranks

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use indicatif::{DecimalBytes, HumanCount};
-use tracereel::{InputFormat, Result, Salvaged};
+use tracereel::{Error, ErrorKind, InputFormat, Result, Salvaged};
 
 use crate::console::{Console, Status};
 
@@ -47,12 +47,12 @@ impl Verify {
 fn report(file: &std::path::Path, found: &Salvaged) -> serde_json::Value {
     serde_json::json!({
         "file": file.to_string_lossy(), "ok": found.faults.is_empty(), "chunks": found.chunks, "events": found.events,
-        "lost_events": found.lost_events, "damaged_bytes": found.damaged_bytes,
+        "lost_events": found.lost_events, "damaged_bytes": found.damaged_bytes, "recoverable": found.is_whole,
         "faults": found.faults.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }
 
-/// Copy every intact chunk of a damaged capture into a new one
+/// Mend flipped bits, and copy every intact chunk of a damaged capture into a new one
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracereel recover damaged.reel -o saved.reel")]
 pub struct Recover {
@@ -70,15 +70,13 @@ pub struct Recover {
 impl Recover {
     pub fn run(self, console: &Console) -> Result<Status> {
         if self.json && self.output.as_os_str() == "-" {
-            return Err(tracereel::Error::invalid(
-                "the capture would be mixed with the report; name a file with -o",
-            ));
+            return Err(Error::invalid("the capture would be mixed with the report; name a file with -o"));
         }
         crate::clean_up_on_signals();
         let found = tracereel::recover(&self.input, &self.output, &console.job)?;
         let file = self.input.display();
         for fault in &found.faults {
-            console.say(format_args!("{file}: damaged from byte {}", fault.offset.unwrap_or_default()));
+            console.say(format_args!("{file}: {}", describe(fault)));
         }
         let lost = match found.lost_events {
             Some(events) => format!("{} events are gone", HumanCount(events)),
@@ -92,6 +90,17 @@ impl Recover {
         if self.json {
             console.print_json(&report(&self.input, &found))?;
         }
-        Ok(if found.lost_events == Some(0) { Status::Done } else { Status::Damaged })
+        Ok(if found.is_whole { Status::Done } else { Status::Damaged })
+    }
+}
+
+/// A fault, less the advice to run `recover`.
+fn describe(fault: &Error) -> String {
+    match (&fault.kind, fault.offset) {
+        (ErrorKind::FlippedBit { bit }, Some(byte)) => {
+            format!("mended a flipped bit: bit {bit} of byte {byte}")
+        }
+        (_, Some(byte)) => format!("damaged from byte {byte}"),
+        (_, None) => "its original cannot be restored, so its events may be wrong too".to_owned(),
     }
 }

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 use tracereel_model::{
-    ActivityType, Batch, DeviceType, Event, KernelStat, KernelStats, Link, Result, Site, SiteRecord, Summary,
-    Trace,
+    ActivityType, Batch, DeviceDirectory, DeviceType, Event, KernelStat, KernelStats, Link, Result, Site,
+    SiteRecord, Summary, Trace,
 };
 
 #[derive(Clone, Copy)]
@@ -95,19 +95,26 @@ impl Launches {
 
     /// All that the trace says of a kernel: its own event, its launch call and its device.
     pub fn kernel_stats(&self, kernel: Event<'_>, summary: &Summary) -> Option<KernelStats> {
-        self.complete_stats(*kernel, self.call_of(Link::correlation(*kernel), kernel.slots()), summary)
+        let call = self.call_of(Link::correlation(*kernel), kernel.slots());
+        self.complete_stats(*kernel, call, summary, &summary.facts.device_directory())
     }
 
     fn call_of(&self, link: Option<Link>, slots: &[i64]) -> Option<u32> {
         Some(self.find(link?.id(slots))?.call)
     }
 
-    fn complete_stats(&self, site: Site<'_>, call: Option<u32>, summary: &Summary) -> Option<KernelStats> {
+    fn complete_stats(
+        &self,
+        site: Site<'_>,
+        call: Option<u32>,
+        summary: &Summary,
+        described: &DeviceDirectory<'_>,
+    ) -> Option<KernelStats> {
         let mut stats = *site.kernel()?;
         if let Some(call) = call.map(|call| &self.calls[call as usize]) {
             stats = stats.or(KernelStats::stated_by(site, call.grid_is_in_groups)).or(call.stats);
         }
-        let device = site.device().and_then(|id| summary.facts.device(summary.rank_of(site), id.device));
+        let device = site.device().and_then(|id| described.get(summary.rank_of(site), id.device));
         let warp_size = device.and_then(|device| u32::try_from(*device.properties.get("warpSize")?).ok());
         stats.set(KernelStat::WavefrontSize, stats.get(KernelStat::WavefrontSize).or(warp_size));
         Some(stats)
@@ -122,13 +129,14 @@ impl Launches {
             .sites()
             .map(|site| (site.activity() == ActivityType::KERNEL).then(|| Link::correlation(site)))
             .collect();
+        let described = summary.facts.device_directory();
         let mut completed = HashMap::default();
         for row in 0..batch.len() {
             let site = batch.rows.sites[row] as usize;
             let Some(link) = links[site] else { continue };
             let call = self.call_of(link, batch.rows.slots_of(row));
             batch.rows.sites[row] = *completed.entry((site, call)).or_insert_with(|| {
-                let stats = self.complete_stats(batch.tables.site(site), call, summary);
+                let stats = self.complete_stats(batch.tables.site(site), call, summary, &described);
                 let tables = &mut batch.tables;
                 tables.sites.push(SiteRecord {
                     kernel: stats.map(|_| tables.kernels.len() as u32),

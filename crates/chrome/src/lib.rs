@@ -9,7 +9,7 @@ mod restore;
 mod spelling;
 mod write;
 
-pub use read::{ChromeSource, looks_like_json};
+pub use read::{ChromeSource, is_blank_json, looks_like_json};
 pub use restore::restore;
 pub use write::ChromeSink;
 

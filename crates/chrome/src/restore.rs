@@ -4,17 +4,16 @@ use std::io::Write;
 use std::ops::Range;
 
 use tracereel_json::number::{Room, TimePrinter, put_int};
-use tracereel_json::{Hole, Style, TemplateBuilder, Templates, Text, print};
+use tracereel_json::{Hole, Style, TemplateBuilder, Templates, Text, print, print_in_order};
 use tracereel_model::bytes::{Cursor, OrMalformed};
 use tracereel_model::{Batch, Holds, Result, SiteRecord, Tables, Value, ValueId, limits};
 
 use crate::spelling::{LONGEST_TIME, Spelling, ValueSpelling, form, interlude, part};
-use tracereel_json::{ROWS_PER_TURN, print_in_order};
 
 /// Writes the bytes from which [`ChromeSource`](crate::ChromeSource) read `batch`.
 pub fn restore(batch: &Batch, output: &mut (dyn Write + Send)) -> Result<()> {
     let plan = Plan::new(batch).or_malformed("JSON spelling")?;
-    print_in_order(batch.len(), output, |rows, out| plan.print(rows, out).or_malformed("JSON spelling"))?;
+    print_in_order(&plan.pieces, output, |piece, out| plan.print(piece, out))?;
     let mut last = plan.interludes.iter().filter(|&&(row, _)| row == batch.len());
     Ok(last.try_for_each(|(_, bytes)| output.write_all(bytes))?)
 }
@@ -24,8 +23,14 @@ struct Plan<'a> {
     spelling: Spelling<&'a [u8]>,
     templates: Templates,
     interludes: Vec<(usize, &'a [u8])>,
-    /// The odd times from the first row of each turn on.
-    odd_times: Vec<Cursor<'a>>,
+    pieces: Vec<Piece<'a>>,
+}
+
+/// Events that are printed together.
+struct Piece<'a> {
+    rows: Range<usize>,
+    /// The odd times from the first of them on.
+    odd_times: Cursor<'a>,
 }
 
 impl<'a> Plan<'a> {
@@ -44,26 +49,25 @@ impl<'a> Plan<'a> {
         }
         interludes.is_sorted_by_key(|&(row, _)| row).then_some(())?;
 
-        let mut cursor = Cursor(spelling.odd_times);
-        let mut odd_times = Vec::new();
-        for (starts, durations) in
-            spelling.start_forms.chunks(ROWS_PER_TURN).zip(spelling.duration_forms.chunks(ROWS_PER_TURN))
-        {
-            odd_times.push(cursor);
-            if !cursor.is_empty() {
-                let mut odd = starts
-                    .iter()
-                    .chain(durations)
-                    .filter(|form| matches!(**form, form::FINER | form::VERBATIM));
-                odd.try_for_each(|_| cursor.counted().map(drop))?;
+        let templates = templates(&batch.tables, &spelling)?;
+        let mut odd_times = Cursor(spelling.odd_times);
+        let mut pieces = Vec::new();
+        for rows in templates.pieces(&batch.rows.sites, 0..batch.len()) {
+            let forms =
+                spelling.start_forms[rows.clone()].iter().chain(&spelling.duration_forms[rows.clone()]);
+            pieces.push(Piece { rows, odd_times });
+            if !odd_times.is_empty() {
+                for _ in forms.filter(|form| matches!(**form, form::FINER | form::VERBATIM)) {
+                    odd_times.counted()?;
+                }
             }
         }
-        Some(Self { batch, templates: templates(&batch.tables, &spelling)?, spelling, interludes, odd_times })
+        Some(Self { batch, spelling, templates, interludes, pieces })
     }
 
-    fn print(&self, range: Range<usize>, out: &mut Text) -> Option<()> {
-        let rows = &self.batch.rows;
-        let mut odd_times = self.odd_times[range.start / ROWS_PER_TURN];
+    fn print(&self, piece: &Piece<'_>, out: &mut Text) {
+        let (rows, range) = (&self.batch.rows, piece.rows.clone());
+        let mut odd_times = piece.odd_times;
         let mut interludes =
             &self.interludes[self.interludes.partition_point(|&(row, _)| row < range.start)..];
         let (mut starts, mut durations) = (TimePrinter::default(), TimePrinter::default());
@@ -103,9 +107,7 @@ impl<'a> Plan<'a> {
                     }
                 },
             );
-            (out.as_bytes().len() <= limits::CHUNK_BYTES).then_some(())?;
         }
-        Some(())
     }
 }
 

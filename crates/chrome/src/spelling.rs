@@ -1,8 +1,8 @@
 //! The section that keeps how a source wrote its events. `schema/FORMAT.md` specifies it.
 
 use tracereel_json::Style;
-use tracereel_model::Section;
 use tracereel_model::bytes::{Cursor, put_counted};
+use tracereel_model::{Checkpoint, Section};
 
 /// The most characters in a time.
 pub const LONGEST_TIME: usize = 100;
@@ -56,7 +56,7 @@ pub struct Spelling<T> {
 }
 
 impl Spelling<Vec<u8>> {
-    pub fn into_section(self) -> Section {
+    pub fn into_section(self, checkpoint: Checkpoint) -> Section {
         let streams = vec![
             self.layouts,
             self.values,
@@ -65,7 +65,7 @@ impl Spelling<Vec<u8>> {
             self.odd_times,
             self.interludes,
         ];
-        Section { name: crate::FORMAT.to_owned(), streams, least_level: 0 }
+        Section { name: crate::FORMAT.to_owned(), streams, least_level: 0, checkpoint: Some(checkpoint) }
     }
 }
 

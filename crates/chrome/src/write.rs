@@ -1,22 +1,26 @@
 //! Writes any batches as strict Chrome JSON.
 
-use std::io::Write;
+use std::io::{self, Seek, Write};
 use std::ops::Range;
 
+use tempfile::SpooledTempFile;
 use tracereel_json::facts::{self, DISTRIBUTED};
 use tracereel_json::number::TimePrinter;
-use tracereel_json::{Hole, Style, TemplateBuilder, Text, parse, print, print_text, scan};
-use tracereel_model::{Batch, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value};
+use tracereel_json::{Hole, Style, TemplateBuilder, Text, parse, print, print_in_order, print_text, scan};
+use tracereel_model::{
+    Batch, Copies, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value, Window,
+};
 
-use tracereel_json::print_in_order;
+/// Top-level values that wait for the end of the events go to a temporary file past this size.
+const LATE_MEMORY_BYTES: usize = 16 << 20;
 
 /// Writes a JSON object with `traceEvents`, one event to a line, times in microseconds exact to the nanosecond.
 pub struct ChromeSink<W> {
     output: W,
-    has_begun: bool,
-    has_events: bool,
+    has_opened_object: bool,
+    has_opened_array: bool,
     /// Top-level values that came too late to precede the events.
-    late: Vec<u8>,
+    late: SpooledTempFile,
     keys: Vec<String>,
     facts: Facts,
 }
@@ -26,65 +30,49 @@ impl<W: Write + Send> ChromeSink<W> {
     pub fn new(output: W) -> Self {
         Self {
             output,
-            has_begun: false,
-            has_events: false,
-            late: Vec::new(),
+            has_opened_object: false,
+            has_opened_array: false,
+            late: SpooledTempFile::new(LATE_MEMORY_BYTES),
             keys: Vec::new(),
             facts: Facts::default(),
         }
     }
 
-    fn begin(&mut self) -> Result<()> {
-        if !std::mem::replace(&mut self.has_begun, true) {
-            let early = std::mem::take(&mut self.late);
-            let members = early.get(2..).map_or(Vec::new(), |members| [members, b",\n"].concat());
-            self.output.write_all(&[b"{\n", &*members, b"\"traceEvents\": ["].concat())?;
+    /// Writes the start of a member that precedes the events, or is their array.
+    fn put_early(&mut self, member: &[u8]) -> Result<()> {
+        self.output.write_all(if self.has_opened_object { b",\n" } else { b"{\n" })?;
+        self.has_opened_object = true;
+        Ok(self.output.write_all(member)?)
+    }
+
+    fn open_array(&mut self) -> Result<()> {
+        self.has_opened_array = true;
+        self.put_early(b"\"traceEvents\": [")
+    }
+
+    fn add_property(&mut self, property: &Property) -> Result<()> {
+        self.keys.push(property.key.clone());
+        let member = as_member(property);
+        if !self.has_opened_array {
+            return self.put_early(&member);
         }
-        Ok(())
+        self.late.write_all(b",\n")?;
+        Ok(self.late.write_all(&member)?)
     }
 
-    fn add_property(&mut self, Property { key, json }: &Property) {
-        let padded = [json.as_bytes(), b" "].concat();
-        let mut packer = Packer::default();
-        if scan(&padded, 0, drop) != Ok(json.len()) || key == "traceEvents" {
-            self.add_member(key, json.as_str().into());
-        } else if (key == DISTRIBUTED || json.contains("\\ud") || json.contains("\\uD"))
-            && parse(&padded, &mut packer).is_some()
-        {
-            // HolisticTraceAnalysis finds the rank only if a space follows its colon, and many parsers refuse half a surrogate pair.
-            self.add_member(key, packer.value());
-        } else {
-            self.add_key(key);
-            self.late.extend_from_slice(json.as_bytes());
-        }
-    }
-
-    fn add_key(&mut self, key: &str) {
-        self.keys.push(key.to_owned());
-        self.late.extend_from_slice(b",\n");
-        print_text(&mut self.late, key);
-        self.late.extend_from_slice(b": ");
-    }
-
-    fn add_member(&mut self, key: &str, value: Value<'_>) {
-        self.add_key(key);
-        print(&mut self.late, value, Style::Spaced);
-    }
-}
-
-impl<W: Write + Send> Sink for ChromeSink<W> {
-    fn write_batch(&mut self, batch: &Batch) -> Result<()> {
-        batch.properties.iter().for_each(|property| self.add_property(property));
-        self.facts.absorb(&batch.facts);
+    fn write_window(&mut self, batch: &Batch, window: &Window) -> Result<()> {
         let mut templates = TemplateBuilder::default();
-        batch.sites().for_each(|site| add_template(&mut templates, site));
+        for site in window.sites(batch) {
+            if let Some(site) = site.filter(|site| !site.is_blank()) {
+                add_template(&mut templates, site);
+            }
+            templates.end();
+        }
         let templates = templates.finish();
-        let Some(first) = batch.events().position(|event| !event.is_blank()) else { return Ok(()) };
-        self.begin()?;
         let rows = &batch.rows;
-        let render = |range: Range<usize>, out: &mut Text| {
+        let render = |range: &Range<usize>, out: &mut Text| {
             let (mut starts, mut durations) = (TimePrinter::default(), TimePrinter::default());
-            for row in range {
+            for row in range.clone() {
                 templates.render(
                     rows.sites[row] as usize,
                     rows.slots_of(row),
@@ -97,33 +85,62 @@ impl<W: Write + Send> Sink for ChromeSink<W> {
                 );
             }
         };
-        // Every template starts with a comma, which the very first event must not have.
-        let mut opening = Text::default();
-        render(first..first + 1, &mut opening);
-        self.output
-            .write_all(&opening.as_bytes()[usize::from(!std::mem::replace(&mut self.has_events, true))..])?;
-        let rest = first + 1;
-        print_in_order(batch.len() - rest, &mut self.output, |range, out| {
-            render(rest + range.start..rest + range.end, out);
-            Ok(())
-        })
+        let mut unwritten = window.rows.clone();
+        if !self.has_opened_array {
+            let Some(first) = unwritten.find(|&row| !batch.event(row).is_blank()) else { return Ok(()) };
+            self.open_array()?;
+            // Every template starts with a comma, which the very first event must not have.
+            let mut opening = Text::default();
+            render(&(first..first + 1), &mut opening);
+            self.output.write_all(&opening.as_bytes()[1..])?;
+        }
+        print_in_order(&templates.pieces(&rows.sites, unwritten), &mut self.output, render)
+    }
+}
+
+impl<W: Write + Send> Sink for ChromeSink<W> {
+    fn write_batch(&mut self, batch: &Batch) -> Result<()> {
+        batch.properties.iter().try_for_each(|property| self.add_property(property))?;
+        self.facts.absorb(&batch.facts);
+        batch.for_each_window(Copies::PerSite, |window| self.write_window(batch, window))
     }
 
     fn close(&mut self) -> Result<Notes> {
-        facts::unstated(&self.facts, &self.keys).iter().for_each(|property| self.add_property(property));
-        self.begin()?;
+        facts::unstated(&self.facts, &self.keys)
+            .iter()
+            .try_for_each(|property| self.add_property(property))?;
+        if !self.has_opened_array {
+            self.open_array()?;
+        }
         self.output.write_all(b"\n]")?;
-        self.output.write_all(&self.late)?;
+        self.late.rewind()?;
+        io::copy(&mut self.late, &mut self.output)?;
         self.output.write_all(b"\n}\n")?;
         self.output.flush()?;
         Ok(Notes::default())
     }
 }
 
-fn add_template(templates: &mut TemplateBuilder, site: Site<'_>) {
-    if site.is_blank() {
-        return templates.end();
+/// A property as a member of the top-level object.
+fn as_member(Property { key, json }: &Property) -> Vec<u8> {
+    let mut member = Vec::new();
+    print_text(&mut member, key);
+    member.extend_from_slice(b": ");
+    let padded = [json.as_bytes(), b" "].concat();
+    let mut packer = Packer::default();
+    // HolisticTraceAnalysis finds the rank only if a space follows its colon, and many parsers refuse half a surrogate pair.
+    let needs_respelling = key == DISTRIBUTED || json.contains("\\ud") || json.contains("\\uD");
+    if scan(&padded, 0, drop) != Ok(json.len()) || key == "traceEvents" {
+        print_text(&mut member, json);
+    } else if needs_respelling && parse(&padded, &mut packer).is_some() {
+        print(&mut member, packer.value(), Style::Spaced);
+    } else {
+        member.extend_from_slice(json.as_bytes());
     }
+    member
+}
+
+fn add_template(templates: &mut TemplateBuilder, site: Site<'_>) {
     let (record, layout) = (site.record(), site.layout());
     let phase = char::from(site.kind().0).to_string();
     let identity = [
@@ -160,5 +177,4 @@ fn add_template(templates: &mut TemplateBuilder, site: Site<'_>) {
         templates.value(value);
     }
     templates.text().push(b'}');
-    templates.end();
 }

@@ -9,7 +9,9 @@
 //! ```
 
 use tracereel_model::bytes::Cursor;
-use tracereel_model::{ChunkOutline, Error, ErrorKind, Result, Span, limits};
+use tracereel_model::{ChunkOutline, Error, ErrorKind, Result, Span};
+
+use crate::streams;
 
 /// The first bytes of every capture. Like PNG's, they do not survive a text-mode copy.
 pub const MAGIC: [u8; 8] = *b"\x89REEL\r\n\x1a";
@@ -89,7 +91,7 @@ pub struct Frame {
     pub number: u32,
     /// The size of the payload.
     pub payload_bytes: usize,
-    payload_checksum: u32,
+    pub(crate) payload_checksum: u32,
 }
 
 impl Frame {
@@ -125,9 +127,7 @@ impl Frame {
         if marker != MARKER || !matches!(frame_type, CHUNK | INDEX) {
             return Err(Error::corrupt("a frame of unknown type"));
         }
-        if payload_bytes > limits::CHUNK_BYTES as u64 {
-            return Err(Error::limit("a chunk's size in bytes", limits::CHUNK_BYTES));
-        }
+        streams::check_size(payload_bytes.try_into().unwrap_or(usize::MAX))?;
         Ok(Self {
             outline: (frame_type == CHUNK).then_some(ChunkOutline {
                 events,

@@ -2,7 +2,7 @@
 
 use flatbuffers::FlatBufferBuilder;
 use tracereel_model::bytes::OrMalformed;
-use tracereel_model::{ChunkOutline, Id, Result, Span, Summary, Value};
+use tracereel_model::{ChunkOutline, Id, Result, Span, Streams, Summary, Value};
 
 use crate::fb;
 use crate::records::{self, items, load_device, load_span, store_device, store_span, store_strings};
@@ -37,6 +37,8 @@ impl Index {
         let streams =
             summary.streams.iter().map(|(&id, &count)| fb::StreamCount::new(&store_device(Some(id)), count));
         let steps = summary.steps.iter().map(|(&number, &span)| fb::Step::new(number, &store_span(span)));
+        let original = summary.original.as_deref().filter(|_| summary.has_original());
+        let checkpoint = original.and(summary.checkpoint);
         let args = fb::IndexArgs {
             chunks: Some(builder.create_vector_from_iter(chunks)),
             type_names: store_strings(builder, summary.types.keys()),
@@ -49,10 +51,13 @@ impl Index {
             ranked_processes: store_strings(builder, summary.process_ranks.keys().map(Id::to_string)),
             process_ranks: Some(builder.create_vector_from_iter(summary.process_ranks.values().copied())),
             facts: Some(records::store_facts(builder, &summary.facts)),
-            original: summary.original.as_deref().map(|name| builder.create_string(name)),
+            original: original.map(|name| builder.create_string(name)),
+            checkpoint: checkpoint.map(|checkpoint| records::store_checkpoint(builder, checkpoint)),
+            writer: summary.writer.as_deref().map(|writer| builder.create_string(writer)),
         };
         let root = fb::Index::create(builder, &args);
         builder.finish_minimal(root);
+        records::root::<fb::Index>(builder.finished_data())?;
         streams::join(&[(builder.finished_data(), Texture::Repeating(3))])
     }
 
@@ -70,17 +75,23 @@ impl Index {
         });
         let chunks: Vec<_> = chunks.collect();
         let processes = items(index.ranked_processes()).map(|id| Id::of(Some(Value::Text(id))));
+        let mut device_streams = Streams::default();
+        for stream in items(index.streams()) {
+            if let Some(id) = load_device(stream.device()) {
+                device_streams.add(id, stream.activities());
+            }
+        }
         let summary = Summary {
             types: items(index.type_names()).map(str::to_owned).zip(items(index.type_counts())).collect(),
             nonzero_span: index.nonzero_span().map_or(Span::NONE, load_span),
             at_zero: (index.events_at_zero(), index.latest_end_at_zero_ns()),
-            streams: items(index.streams())
-                .filter_map(|stream| Some((load_device(stream.device())?, stream.activities())))
-                .collect(),
+            streams: device_streams,
             steps: items(index.steps()).map(|step| (step.number(), load_span(step.span()))).collect(),
             process_ranks: processes.zip(items(index.process_ranks())).collect(),
             facts: records::load_facts(index.facts()),
             original: index.original().map(str::to_owned),
+            checkpoint: index.checkpoint().map(records::load_checkpoint),
+            writer: index.writer().map(str::to_owned),
             batches: chunks.len() as u64,
         };
         Ok(Self { chunks, summary })

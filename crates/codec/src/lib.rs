@@ -6,6 +6,7 @@ mod channel;
 mod chunk;
 pub mod frame;
 mod index;
+pub mod mend;
 mod noise;
 mod plan;
 mod records;

@@ -1,11 +1,13 @@
 //! Model types to and from their FlatBuffers forms.
 
 use flatbuffers::{
-    FlatBufferBuilder, Follow, ForwardsUOffset, Vector, Verifiable, VerifierOptions, WIPOffset,
+    FlatBufferBuilder, Follow, ForwardsUOffset, InvalidFlatbuffer, Vector, Verifiable, VerifierOptions,
+    WIPOffset,
 };
 use tracereel_model::{
-    ActivityType, DeviceId, DeviceInfo, DeviceType, Error, Facts, Field, Holds, KernelStat, KernelStats,
-    Kind, Note, Notes, Result, Severity, SiteRecord, SlotType, Span, Track, ValueId, limits,
+    ActivityType, Checkpoint, DeviceId, DeviceInfo, DeviceType, Digest, Ending, Error, Facts, Field, Holds,
+    KernelStat, KernelStats, Kind, Note, Notes, Result, Severity, SiteRecord, SlotType, Span, Track, ValueId,
+    limits,
 };
 
 use crate::fb;
@@ -25,9 +27,18 @@ const SEVERITIES: [Severity; 5] =
 
 /// Verifies a buffer and gives its root table.
 pub fn root<'a, T: Follow<'a> + Verifiable + 'a>(bytes: &'a [u8]) -> Result<T::Inner> {
-    let options =
-        VerifierOptions { max_apparent_size: limits::CHUNK_BYTES / 2, ..VerifierOptions::default() };
-    flatbuffers::root_with_opts::<T>(&options, bytes).map_err(|_| Error::corrupt("malformed FlatBuffer"))
+    // The size alone bounds the work, so the number of tables needs no limit of its own.
+    let options = VerifierOptions {
+        max_apparent_size: limits::CHUNK_BYTES,
+        max_tables: usize::MAX,
+        ..VerifierOptions::default()
+    };
+    flatbuffers::root_with_opts::<T>(&options, bytes).map_err(|error| match error {
+        InvalidFlatbuffer::ApparentSizeTooLarge => {
+            Error::limit("the size of a chunk's tables in bytes", limits::CHUNK_BYTES)
+        }
+        _ => Error::corrupt("malformed FlatBuffer"),
+    })
 }
 
 /// The items of a vector that may be absent.
@@ -221,6 +232,39 @@ pub fn load_facts(facts: Option<fb::Facts<'_>>) -> Facts {
         rank: facts.rank(),
         devices: devices.collect(),
         notes: Notes(notes.collect()),
+    }
+}
+
+pub fn store_checkpoint<'a>(
+    builder: &mut FlatBufferBuilder<'a>,
+    checkpoint: Checkpoint,
+) -> WIPOffset<fb::Checkpoint<'a>> {
+    let args = fb::CheckpointArgs {
+        first_byte: checkpoint.first_byte,
+        bytes: checkpoint.digest.bytes,
+        xxh3: checkpoint.digest.xxh3,
+        ending: match checkpoint.ending {
+            None => fb::Ending::NOT_YET,
+            Some(Ending::Closed) => fb::Ending::CLOSED,
+            Some(Ending::Open) => fb::Ending::OPEN,
+        },
+        is_exact: checkpoint.is_exact,
+        modified_ns: checkpoint.modified_ns,
+    };
+    fb::Checkpoint::create(builder, &args)
+}
+
+pub fn load_checkpoint(stored: fb::Checkpoint<'_>) -> Checkpoint {
+    Checkpoint {
+        first_byte: stored.first_byte(),
+        digest: Digest { bytes: stored.bytes(), xxh3: stored.xxh3() },
+        ending: match stored.ending() {
+            fb::Ending::NOT_YET => None,
+            fb::Ending::CLOSED => Some(Ending::Closed),
+            _ => Some(Ending::Open),
+        },
+        is_exact: stored.is_exact(),
+        modified_ns: stored.modified_ns(),
     }
 }
 

@@ -231,23 +231,34 @@ impl<'a> SlotModel<'a> {
         self.sites[self.rows.sites[row] as usize].first_predictor as usize + position
     }
 
+    /// The rules, and where each site's are among them.
+    ///
+    /// Sites share their predictors' rules, unless a rule must remember something of its site. Only a
+    /// site that occurs gets rules of its own, so that there are never more of those than slots.
+    fn rules(&self, predictors: &[Predictor]) -> (Vec<Rule>, Vec<Range<usize>>) {
+        let mut occurs = vec![false; self.sites.len()];
+        for &site in self.rows.sites {
+            occurs[site as usize] = true;
+        }
+        let remembers = |predictor: &Predictor| matches!(predictor.base, Base::STRIDE | Base::SITE);
+        let mut rules: Vec<_> = predictors.iter().map(|&predictor| Rule::new(predictor, None)).collect();
+        let mut ranges = Vec::with_capacity(self.sites.len());
+        for (site, occurs) in self.sites.iter().zip(occurs) {
+            let shared = site.predictors();
+            if occurs && predictors[shared.clone()].iter().any(remembers) {
+                ranges.push(rules.len()..rules.len() + shared.len());
+                rules.extend_from_within(shared);
+            } else {
+                ranges.push(shared);
+            }
+        }
+        (rules, ranges)
+    }
+
     /// Codes every slot, through one stream for each register.
     #[inline(never)]
     pub fn run<R: Residuals>(mut self, predictors: &[Predictor], mut slots: impl Column, streams: &mut [R]) {
-        // Sites share their predictors' rules, unless a rule must remember something of its site.
-        let mut rules: Vec<_> = predictors.iter().map(|&predictor| Rule::new(predictor, None)).collect();
-        let ranges = self.sites.iter().map(|site| {
-            let shared = site.predictors();
-            if !predictors[shared.clone()]
-                .iter()
-                .any(|predictor| matches!(predictor.base, Base::STRIDE | Base::SITE))
-            {
-                return shared;
-            }
-            rules.extend_from_within(shared.clone());
-            rules.len() - shared.len()..rules.len()
-        });
-        let ranges: Vec<_> = ranges.collect();
+        let (mut rules, ranges) = self.rules(predictors);
         let mut slot = 0;
         for (row, &site) in self.rows.sites.iter().enumerate() {
             let first_slot = slot;

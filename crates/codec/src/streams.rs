@@ -1,15 +1,16 @@
 //! A payload: byte streams, each compressed on its own so that it gets its own statistics.
 //!
 //! ```text
-//! payload = count | length of each stream | zstd frame of all short streams | zstd frame of each other
+//! payload = count | length of each stream | zstd frame of all short streams | zstd frame of each other | hash
 //! ```
-//! Numbers are varints, and each zstd frame follows its length.
+//! Numbers are varints, and each zstd frame follows its length. The hash is the XXH3 of all before it.
 
 use std::cell::RefCell;
 
 use rayon::prelude::*;
 use tracereel_model::bytes::{Cursor, OrMalformed, put_counted, put_varint};
-use tracereel_model::{Error, Result, limits};
+use tracereel_model::{Result, limits};
+use twox_hash::XxHash3_64;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{CParameter, Strategy};
 
@@ -60,14 +61,19 @@ fn compress_as(bytes: &[u8], texture: Texture) -> Result<Vec<u8>> {
     })
 }
 
+fn check_count(streams: usize) -> Result<()> {
+    limits::check("the number of streams in a chunk", streams, MOST_STREAMS)
+}
+
+/// Checks the size of a payload, or of its streams together.
+pub(crate) fn check_size(bytes: usize) -> Result<()> {
+    limits::check("a chunk's size in bytes", bytes, limits::CHUNK_BYTES)
+}
+
 /// Compresses `streams` into a payload.
 pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
-    if streams.iter().map(|(bytes, _)| bytes.len()).sum::<usize>() > limits::CHUNK_BYTES {
-        return Err(Error::limit("a chunk's size in bytes", limits::CHUNK_BYTES));
-    }
-    if streams.len() > MOST_STREAMS {
-        return Err(Error::limit("the number of top-level values in a chunk", MOST_STREAMS));
-    }
+    check_count(streams.len())?;
+    check_size(streams.iter().map(|(bytes, _)| bytes.len()).sum())?;
     let mut payload = Vec::new();
     put_varint(&mut payload, streams.len() as u64);
     let mut short = Vec::new();
@@ -87,6 +93,8 @@ pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
     for frame in frames.collect::<Result<Vec<_>>>()? {
         put_counted(&mut payload, &frame);
     }
+    payload.extend(XxHash3_64::oneshot(&payload).to_le_bytes());
+    check_size(payload.len())?;
     Ok(payload)
 }
 
@@ -96,19 +104,40 @@ fn decompress(frame: &[u8], length: usize) -> Result<Vec<u8>> {
     written.ok().filter(|&written| written == length).map(|_| bytes).or_malformed("zstd frame")
 }
 
-/// Decompresses the streams of a payload.
-pub fn split(payload: &[u8]) -> Result<Vec<Vec<u8>>> {
+/// A payload, taken apart but not decompressed.
+struct Parts<'a> {
+    /// Of each stream.
+    lengths: Vec<usize>,
+    /// Each with the length that it decompresses to.
+    frames: Vec<(&'a [u8], usize)>,
+    /// What follows the frames: the hash, or in a capture of tracereel 0.1 nothing.
+    trailer: &'a [u8],
+}
+
+fn take_apart(payload: &[u8]) -> Result<Parts<'_>> {
     let mut cursor = Cursor(payload);
-    let count = cursor.index().filter(|&count| count <= MOST_STREAMS).or_malformed("stream count")?;
+    let count = cursor.index().or_malformed("stream count")?;
+    check_count(count)?;
     let lengths: Vec<usize> =
         (0..count).map(|_| cursor.index()).collect::<Option<_>>().or_malformed("stream list")?;
-    if lengths.iter().fold(0usize, |sum, &length| sum.saturating_add(length)) > limits::CHUNK_BYTES {
-        return Err(Error::limit("a chunk's decoded size in bytes", limits::CHUNK_BYTES));
-    }
+    check_size(lengths.iter().fold(0, |sum, &length| sum.saturating_add(length)))?;
     let short_bytes = lengths.iter().filter(|&&length| length < SHORT_STREAM_BYTES).sum();
     let long = lengths.iter().copied().filter(|&length| length >= SHORT_STREAM_BYTES);
     let frames = [short_bytes].into_iter().chain(long).map(|length| Some((cursor.counted()?, length)));
-    let frames: Vec<_> = frames.collect::<Option<_>>().or_malformed("stream list")?;
+    let frames = frames.collect::<Option<_>>().or_malformed("stream list")?;
+    Ok(Parts { lengths, frames, trailer: cursor.0 })
+}
+
+/// Whether a payload is well formed and, if it has a hash, has the right one.
+pub(crate) fn agrees_with_its_hash(payload: &[u8]) -> bool {
+    let Ok(Parts { trailer, .. }) = take_apart(payload) else { return false };
+    let hashed = &payload[..payload.len() - trailer.len()];
+    trailer.is_empty() || trailer.starts_with(&XxHash3_64::oneshot(hashed).to_le_bytes())
+}
+
+/// Decompresses the streams of a payload.
+pub fn split(payload: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let Parts { lengths, frames, .. } = take_apart(payload)?;
     let decoded = frames.par_iter().map(|&(frame, length)| decompress(frame, length));
     let mut decoded = decoded.collect::<Result<Vec<_>>>()?.into_iter();
     let short = decoded.next().unwrap_or_default();

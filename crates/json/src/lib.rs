@@ -18,4 +18,4 @@ pub use scan::{
 };
 pub use template::{Hole, TemplateBuilder, Templates, Text};
 pub use text::{print_text, unescape};
-pub use turns::{ROWS_PER_TURN, Turns, print_in_order};
+pub use turns::{Ticket, Turns, print_in_order};

@@ -1,5 +1,7 @@
 //! The text of each site, printed once, with holes for what varies.
 
+use std::ops::Range;
+
 use tracereel_model::{SlotType, Value};
 
 use crate::Style;
@@ -11,6 +13,10 @@ const BLOCK: usize = 64;
 /// Output is written through a window of fixed size, so that masking replaces bounds checks.
 const WINDOW: usize = 8192;
 const STEPS_PER_WINDOW: usize = WINDOW / (BLOCK + size_of::<Room>());
+/// Events printed at a time: few enough that their text is still in cache when it is written.
+const ROWS_PER_PIECE: usize = 512;
+/// A piece of long events ends early, at this many steps: a few megabytes of text.
+const STEPS_PER_PIECE: u32 = 64 << 10;
 
 /// Something that the caller prints for each event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,6 +130,29 @@ pub struct Templates {
 }
 
 impl Templates {
+    /// Divides `rows` into pieces to print at a time. `sites` has each row's template.
+    pub fn pieces(&self, sites: &[u32], rows: Range<usize>) -> Vec<Range<usize>> {
+        let steps_of = |site: u32| self.bounds[site as usize + 1] - self.bounds[site as usize];
+        let most_steps = self.bounds.windows(2).map(|bounds| bounds[1] - bounds[0]).max().unwrap_or(0);
+        let has_long_events = most_steps as usize * ROWS_PER_PIECE > STEPS_PER_PIECE as usize;
+        let mut pieces = Vec::new();
+        let mut start = rows.start;
+        while start < rows.end {
+            let mut end = rows.end.min(start + ROWS_PER_PIECE);
+            if has_long_events {
+                let mut steps = 0;
+                let last = sites[start..end].iter().position(|&site| {
+                    steps += steps_of(site);
+                    steps >= STEPS_PER_PIECE
+                });
+                end = last.map_or(end, |last| start + last + 1);
+            }
+            pieces.push(start..end);
+            start = end;
+        }
+        pieces
+    }
+
     /// Prints template `index` for an event with these `slots`. `fill` prints a hole and tells its length.
     #[inline(always)]
     pub fn render(
@@ -192,5 +221,21 @@ impl Text {
     /// Empties it, and keeps the memory.
     pub fn clear(&mut self) {
         self.length = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_events_are_printed_a_few_at_a_time() {
+        let mut templates = TemplateBuilder::default();
+        for length in [10, BLOCK * STEPS_PER_PIECE as usize / 2] {
+            templates.value(Value::Text(&"x".repeat(length)));
+            templates.end();
+        }
+        let sites = [vec![0; 600], vec![1; 5]].concat();
+        assert_eq!(templates.finish().pieces(&sites, 1..605), [1..513, 513..602, 602..604, 604..605]);
     }
 }

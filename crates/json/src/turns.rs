@@ -1,30 +1,48 @@
 //! Work that runs in parallel but ends in order.
 
 use std::io::Write;
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::Text;
 use rayon::prelude::*;
 use tracereel_model::Result;
 
-/// Events printed at a time: few enough that their text is still in cache when it is written.
-pub const ROWS_PER_TURN: usize = 512;
+use crate::Text;
 
-/// Hands a value to the holders of tickets 0, 1, 2 and so on, in that order.
+/// A turn usually comes sooner than a sleeping thread could be woken.
+const SPINS: usize = 2_000;
+/// Room for a usual turn's text.
+const TEXT_BYTES: usize = 1 << 20;
+
+/// Hands a value to the holders of tickets, in the order in which they drew them.
 ///
 /// Whoever holds a ticket must be running, and must not wait on rayon before taking their turn.
+/// If one of them panics, no further turn is served, so that the others end and the panic gets out.
 pub struct Turns<T> {
     value: Mutex<T>,
+    drawn: AtomicUsize,
     serving: AtomicUsize,
+    is_abandoned: AtomicBool,
     moved: Condvar,
 }
 
+/// A place in the queue of [`Turns`].
+pub struct Ticket<'a, T> {
+    turns: &'a Turns<T>,
+    /// How many were drawn before it.
+    pub number: usize,
+}
+
 impl<T> Turns<T> {
-    /// Starts with ticket 0.
+    /// Starts with no ticket drawn.
     pub fn new(value: T) -> Self {
-        Self { value: Mutex::new(value), serving: AtomicUsize::new(0), moved: Condvar::new() }
+        Self {
+            value: Mutex::new(value),
+            drawn: AtomicUsize::new(0),
+            serving: AtomicUsize::new(0),
+            is_abandoned: AtomicBool::new(false),
+            moved: Condvar::new(),
+        }
     }
 
     /// The value, once every turn is over.
@@ -32,51 +50,109 @@ impl<T> Turns<T> {
         self.value.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits for the turn of `ticket`, and does `work` in it.
-    pub fn take<R>(&self, ticket: usize, work: impl FnOnce(&mut T) -> R) -> R {
-        let is_early = || self.serving.load(Ordering::Acquire) != ticket;
-        // A turn usually comes sooner than a sleeping thread could be woken.
-        (0..2_000).take_while(|_| is_early()).for_each(|_| std::hint::spin_loop());
-        let value = self.value.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut value = self.moved.wait_while(value, |_| is_early()).unwrap_or_else(PoisonError::into_inner);
-        self.serving.store(ticket + 1, Ordering::Release);
-        self.moved.notify_all();
-        work(&mut value)
+    /// The next ticket. Its turn must be taken, unless no later ticket's will be.
+    pub fn draw(&self) -> Ticket<'_, T> {
+        Ticket { turns: self, number: self.drawn.fetch_add(1, Ordering::Relaxed) }
     }
 }
 
-/// Prints `rows` rows on every thread, and writes the text in order.
-pub fn print_in_order(
-    rows: usize,
+impl<T> Ticket<'_, T> {
+    /// Waits for its turn, and does `work` in it. `None` if another holder has panicked.
+    #[must_use]
+    pub fn take_turn<R>(self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let turns = self.turns;
+        let is_early = || turns.serving.load(Ordering::Acquire) != self.number;
+        let is_abandoned = || turns.is_abandoned.load(Ordering::Relaxed);
+        for _ in (0..SPINS).take_while(|_| is_early()) {
+            std::hint::spin_loop();
+        }
+        let value = turns.value.lock().ok()?;
+        let mut value = turns.moved.wait_while(value, |_| is_early() && !is_abandoned()).ok()?;
+        if is_abandoned() {
+            return None;
+        }
+        turns.serving.store(self.number + 1, Ordering::Release);
+        turns.moved.notify_all();
+        Some(work(&mut value))
+    }
+}
+
+impl<T> Drop for Ticket<'_, T> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            // Under the lock, or a holder that is about to sleep could miss it.
+            let _value = self.turns.value.lock();
+            self.turns.is_abandoned.store(true, Ordering::Relaxed);
+            self.turns.moved.notify_all();
+        }
+    }
+}
+
+/// Prints each of `pieces` on whichever thread is free, and writes the text in order.
+pub fn print_in_order<P: Sync>(
+    pieces: &[P],
     output: &mut (impl Write + Send + ?Sized),
-    print: impl Fn(Range<usize>, &mut Text) -> Result<()> + Sync,
+    print: impl Fn(&P, &mut Text) + Sync,
 ) -> Result<()> {
-    let (tickets, failed, output) = (AtomicUsize::new(0), AtomicBool::new(false), Turns::new(output));
-    let work = |_| {
-        let mut text = Text::with_capacity(ROWS_PER_TURN << 11);
-        while !failed.load(Ordering::Relaxed) {
-            let ticket = tickets.fetch_add(1, Ordering::Relaxed);
-            let start = ticket * ROWS_PER_TURN;
-            if start >= rows {
+    let turns = Turns::new((output, Ok(())));
+    (0..rayon::current_num_threads().min(pieces.len())).into_par_iter().with_max_len(1).for_each(|_| {
+        let mut text = Text::with_capacity(TEXT_BYTES);
+        loop {
+            let ticket = turns.draw();
+            let Some(piece) = pieces.get(ticket.number) else { break };
+            text.clear();
+            print(piece, &mut text);
+            let is_written = ticket.take_turn(|(output, outcome)| {
+                if outcome.is_ok() {
+                    *outcome = output.write_all(text.as_bytes());
+                }
+                outcome.is_ok()
+            });
+            if is_written != Some(true) {
                 break;
             }
-            text.clear();
-            let printed = print(start..rows.min(start + ROWS_PER_TURN), &mut text);
-            output.take(ticket, |output| {
-                let written = printed.and_then(|()| {
-                    if failed.load(Ordering::Relaxed) {
-                        Ok(())
-                    } else {
-                        Ok(output.write_all(text.as_bytes())?)
-                    }
-                });
-                written.inspect_err(|_| failed.store(true, Ordering::Relaxed))
-            })?;
         }
-        Ok(())
-    };
-    (0..rayon::current_num_threads().min(rows.div_ceil(ROWS_PER_TURN)))
-        .into_par_iter()
-        .with_max_len(1)
-        .try_for_each(work)
+    });
+    let (_, outcome) = turns.into_inner();
+    Ok(outcome?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn a_panic_before_or_in_a_turn_releases_those_who_wait() {
+        for panics_in_turn in [false, true] {
+            let turns = Turns::new(());
+            let [first, second, third] = [turns.draw(), turns.draw(), turns.draw()];
+            std::thread::scope(|scope| {
+                let waiting = [third, second].map(|ticket| scope.spawn(|| ticket.take_turn(|()| ())));
+                let failing = scope.spawn(move || {
+                    assert!(panics_in_turn, "before its turn");
+                    first.take_turn(|()| panic!("in its turn"))
+                });
+                assert!(failing.join().is_err());
+                assert_eq!(waiting.map(|thread| thread.join().unwrap()), [None, None]);
+            });
+        }
+    }
+
+    #[test]
+    fn a_panic_while_printing_reaches_the_caller_and_nothing_after_it_is_written() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+        let both_at_work = Barrier::new(2);
+        let print = |&piece: &u8, text: &mut Text| {
+            both_at_work.wait();
+            assert_ne!(piece, 0);
+            text.push(&[piece]);
+        };
+        let mut output = Vec::new();
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| pool.install(|| print_in_order(&[0, 1], &mut output, print))));
+        assert!(outcome.is_err() && output.is_empty());
+    }
 }

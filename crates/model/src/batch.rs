@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use crate::{ChunkOutline, Event, Facts, Property, Result, Site, Summary, Tables, limits};
+use crate::limits::{self, ChunkCounts};
+use crate::{ChunkOutline, Event, Facts, Property, Result, Section, Site, Summary, Tables};
 
 /// The per-event columns of a batch. All but `slots` have one entry for each event.
 #[derive(Clone, Debug, Default)]
@@ -70,17 +71,6 @@ impl Rows {
     }
 }
 
-/// Bytes that only one format understands, such as how its source spelt each event.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Section {
-    /// Says whose bytes they are, such as `chrome`.
-    pub name: String,
-    /// The bytes, in streams of like content that are compressed one by one.
-    pub streams: Vec<Vec<u8>>,
-    /// The lowest zstd level for the batch, where its source is compact already. It is not stored.
-    pub least_level: i32,
-}
-
 /// A run of events in source order, with everything needed to read them.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
@@ -132,17 +122,32 @@ impl Batch {
 
     /// Whether a source should hand this batch over and start another.
     pub fn is_full(&self) -> bool {
-        self.len() >= limits::BATCH_EVENTS || self.variable_bytes() >= limits::BATCH_BYTES
+        limits::fills_batch(self.len(), self.filling_bytes() + self.property_bytes())
+    }
+
+    /// How much of a batch's budget its tables and slots take.
+    pub fn filling_bytes(&self) -> usize {
+        self.tables.filling_bytes() + size_of_val(&*self.rows.slots)
+    }
+
+    /// What it would count for as one chunk.
+    pub fn counts(&self) -> ChunkCounts {
+        ChunkCounts {
+            events: self.len(),
+            sites: self.tables.sites.len(),
+            layouts: self.tables.layouts.len(),
+            values: self.tables.pool.last_id().0 as usize,
+            slots: self.rows.slots.len(),
+        }
     }
 
     /// Roughly the memory in use.
     pub fn size_in_bytes(&self) -> usize {
-        self.variable_bytes() + 24 * self.len()
+        self.tables.size_in_bytes() + size_of_val(&*self.rows.slots) + self.property_bytes() + 24 * self.len()
     }
 
-    fn variable_bytes(&self) -> usize {
-        let properties: usize = self.properties.iter().map(|property| property.json.len() + 256).sum();
-        self.tables.size_in_bytes() + size_of_val(&*self.rows.slots) + properties
+    fn property_bytes(&self) -> usize {
+        self.properties.iter().map(Property::size_in_bytes).sum()
     }
 }
 

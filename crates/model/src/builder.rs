@@ -1,19 +1,88 @@
-use foldhash::HashMap;
+use std::hash::BuildHasher;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use crate::bytes::put_varint;
 use crate::{
-    ActivityType, Batch, Field, Holds, Interner, Layout, Members, NewEvent, Packer, SiteRecord, SlotType,
-    Track, Value, ValueId,
+    ActivityType, Batch, Field, Holds, Interner, Kind, Layout, Members, NewEvent, Packer, SiteRecord,
+    SlotType, Track, Value, ValueId,
 };
+
+/// The cache of packed events repeats every string that they share, so it is emptied at this size.
+const CACHE_BYTES: usize = 16 << 20;
+
+/// An event whose names and constants are in a builder's pool already, so that none is copied again.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PooledEvent<'a> {
+    /// What it is.
+    pub kind: Kind,
+    /// Its name.
+    pub name: ValueId,
+    /// Its category.
+    pub category: ValueId,
+    /// Its track.
+    pub track: Track,
+    /// Its start in nanoseconds.
+    pub start_ns: Option<i64>,
+    /// Its duration in nanoseconds.
+    pub duration_ns: Option<i64>,
+    /// Its attributes and arguments, parents first.
+    pub fields: &'a [PooledField],
+}
+
+/// A field of a [`PooledEvent`].
+#[derive(Clone, Copy, Debug)]
+pub struct PooledField {
+    field: Field,
+    /// A slot's bits, or a constant's number.
+    bits: i64,
+}
+
+impl PooledField {
+    /// Maps nested deeper than this are kept whole, as constants.
+    pub const DEEPEST_MAP: u8 = 7;
+
+    /// A map, whose members are the fields that follow it one level deeper.
+    pub fn map(key: ValueId, depth: u8) -> Self {
+        Self { field: Field { key, depth, holds: Holds::Map }, bits: 0 }
+    }
+
+    /// A text or a list.
+    pub fn constant(key: ValueId, depth: u8, value: ValueId) -> Self {
+        Self { field: Field { key, depth, holds: Holds::Constant }, bits: value.0.into() }
+    }
+
+    fn constant_id(&self) -> Option<ValueId> {
+        (self.field.holds == Holds::Constant).then_some(ValueId(self.bits as u32))
+    }
+
+    fn slot_bits(&self) -> Option<i64> {
+        matches!(self.field.holds, Holds::Slot(_)).then_some(self.bits)
+    }
+}
+
+/// Sites by a key that identifies them.
+#[derive(Default)]
+struct KeyedSites {
+    keys: Interner,
+    /// The site of each key.
+    sites: Vec<u32>,
+}
 
 /// Gathers events into a [`Batch`], finding the sites that they share.
 #[derive(Default)]
 pub struct BatchBuilder {
     batch: Batch,
-    values: Interner,
+    /// Each value of the pool, with its hash.
+    values: HashTable<(u64, ValueId)>,
+    hasher: RandomState,
     layouts: HashMap<Layout, u32>,
-    /// Keyed by an event's packed form, less what varies.
-    event_sites: Interner,
-    event_site_numbers: Vec<u32>,
+    /// Keyed by the numbers of a site's values.
+    pooled_sites: KeyedSites,
+    /// Keyed by an event's packed form, less what varies. It only caches what `pooled_sites` would find.
+    packed_sites: KeyedSites,
     /// Keyed by a record and its constants, for sites copied from other batches.
     copied_sites: HashMap<(SiteRecord, Vec<ValueId>), u32>,
     key: Packer,
@@ -55,14 +124,62 @@ impl BatchBuilder {
                 Holds::Map => {}
             }
         });
-        let (known, is_new) = self.event_sites.intern(&self.key.0);
+        let (known, is_new) = self.packed_sites.keys.intern(&self.key.0);
         if is_new {
-            let site = self.add_site(event);
-            self.event_site_numbers.push(site);
+            let site = self.site_of(event);
+            self.packed_sites.sites.push(site);
         }
-        let site = self.event_site_numbers[known as usize];
+        let site = self.packed_sites.sites[known as usize];
+        if is_new && self.packed_sites.keys.size_in_bytes() > CACHE_BYTES {
+            self.packed_sites = KeyedSites::default();
+        }
         self.batch.rows.end_row(site, event.start_ns.unwrap_or(0), event.duration_ns.unwrap_or(0));
         site
+    }
+
+    /// Adds an event whose values are in the pool.
+    ///
+    /// # Panics
+    /// If the depths of its fields do not form a tree.
+    pub fn push_pooled(&mut self, event: &PooledEvent<'_>) {
+        let site = self.site_of_pooled(event);
+        self.batch.rows.slots.extend(event.fields.iter().filter_map(PooledField::slot_bits));
+        self.batch.rows.end_row(site, event.start_ns.unwrap_or(0), event.duration_ns.unwrap_or(0));
+    }
+
+    /// The number of a value, which is added to the pool if it is new. It holds until [`take`](Self::take).
+    pub fn pool(&mut self, value: Value<'_>) -> ValueId {
+        self.key.clear();
+        self.key.push(value);
+        let pool = &mut self.batch.tables.pool;
+        let hash = self.hasher.hash_one(&self.key.0);
+        if let Some(&(_, id)) = self.values.find(hash, |&(_, id)| pool.packed(id) == self.key.0) {
+            return id;
+        }
+        let id = pool.push_packed(&self.key);
+        self.values.insert_unique(hash, (hash, id), |&(hash, _)| hash);
+        id
+    }
+
+    /// Appends to `fields` the field that holds `value`, and if that is a map those of its members.
+    pub fn pool_field(&mut self, key: ValueId, depth: u8, value: Value<'_>, fields: &mut Vec<PooledField>) {
+        let holds = holds_of(self.batch.tables.pool.text(key), depth, value);
+        let bits = match holds {
+            Holds::Map => 0,
+            Holds::Constant => self.pool(value).0.into(),
+            Holds::Slot(_) => SlotType::of(value).map_or(0, |(_, bits)| bits),
+        };
+        fields.push(PooledField { field: Field { key, depth, holds }, bits });
+        if holds == Holds::Map {
+            self.pool_members(value.members(), depth + 1, fields);
+        }
+    }
+
+    fn pool_members(&mut self, members: Members<'_>, depth: u8, fields: &mut Vec<PooledField>) {
+        for (key, value) in members {
+            let key = self.pool(key.into());
+            self.pool_field(key, depth, value, fields);
+        }
     }
 
     /// Adds another event of a site that this batch has: the fast way to write a repeated event.
@@ -102,7 +219,7 @@ impl BatchBuilder {
     ) -> u32 {
         let (tables, site) = (&from.tables, from.tables.site(index));
         let mut copy = |this: &mut Self, id: ValueId| {
-            *values[id.0 as usize].get_or_insert_with(|| this.intern(tables.pool.get(id)))
+            *values[id.0 as usize].get_or_insert_with(|| this.pool_if_present(tables.pool.get(id)))
         };
         let old = site.record();
         let name = copy(self, old.name);
@@ -127,36 +244,63 @@ impl BatchBuilder {
         })
     }
 
-    fn add_site(&mut self, event: &NewEvent<'_>) -> u32 {
+    fn site_of(&mut self, event: &NewEvent<'_>) -> u32 {
         // In the order in which the codec meets them, which lets it number them for free.
-        let name = self.intern(event.name.map(Value::Text));
-        let (mut fields, mut constants) = (Vec::new(), Vec::new());
-        visit_fields(event, &mut |depth, key, holds, value| {
-            fields.push(Field { key: self.intern(Some(key.into())), depth, holds });
-            constants.extend((holds == Holds::Constant).then_some(value));
-        });
-        let record = SiteRecord {
-            kind: event.kind,
-            activity: event.category.map_or(ActivityType::OTHER, ActivityType::from_category),
-            layout: self.intern_layout(event.start_ns.is_some(), event.duration_ns.is_some(), fields),
-            category: self.intern(event.category.map(Value::Text)),
-            track: Track { process: self.intern(event.process), thread: self.intern(event.thread) },
-            name,
-            ..SiteRecord::default()
+        let name = self.pool_if_present(event.name.map(Value::Text));
+        visit_fields(event, &mut |_, key, _, _| _ = self.pool(key.into()));
+        let category = self.pool_if_present(event.category.map(Value::Text));
+        let track = Track {
+            process: self.pool_if_present(event.process),
+            thread: self.pool_if_present(event.thread),
         };
-        let constants: Vec<_> = constants.into_iter().map(|value| self.intern(Some(value))).collect();
-        self.batch.tables.push_site(record, &constants)
+        let mut fields = Vec::new();
+        self.pool_members(event.attributes.pairs(), 0, &mut fields);
+        if event.args != Packer::default() {
+            fields.push(PooledField::map(self.pool(ARGS.into()), 0));
+            self.pool_members(event.args.pairs(), 1, &mut fields);
+        }
+        let NewEvent { kind, start_ns, duration_ns, .. } = *event;
+        self.site_of_pooled(&PooledEvent {
+            kind,
+            name,
+            category,
+            track,
+            start_ns,
+            duration_ns,
+            fields: &fields,
+        })
     }
 
-    fn intern(&mut self, value: Option<Value<'_>>) -> ValueId {
-        let Some(value) = value else { return ValueId::ABSENT };
-        self.key.clear();
-        self.key.push(value);
-        let (index, is_new) = self.values.intern(&self.key.0);
-        if is_new {
-            self.batch.tables.pool.push(value);
+    fn site_of_pooled(&mut self, event: &PooledEvent<'_>) -> u32 {
+        let PooledEvent { kind, name, category, track, .. } = *event;
+        let (has_start, has_duration) = (event.start_ns.is_some(), event.duration_ns.is_some());
+        let key = &mut self.key.0;
+        key.clear();
+        key.extend([kind.0, has_start.into(), has_duration.into()]);
+        for id in [name, category, track.process, track.thread] {
+            put_varint(key, id.0.into());
         }
-        ValueId(index + 1)
+        for pooled in event.fields {
+            key.extend([pooled.field.depth, holds_code(pooled.field.holds)]);
+            put_varint(key, pooled.field.key.0.into());
+            put_varint(key, pooled.constant_id().unwrap_or_default().0.into());
+        }
+        let (known, is_new) = self.pooled_sites.keys.intern(key);
+        if is_new {
+            let fields = event.fields.iter().map(|pooled| pooled.field).collect();
+            let layout = self.intern_layout(has_start, has_duration, fields);
+            let tables = &mut self.batch.tables;
+            let activity = ActivityType::from_category(tables.pool.text(category));
+            let record =
+                SiteRecord { kind, activity, name, category, track, layout, ..SiteRecord::default() };
+            let constants: Vec<_> = event.fields.iter().filter_map(PooledField::constant_id).collect();
+            self.pooled_sites.sites.push(tables.push_site(record, &constants));
+        }
+        self.pooled_sites.sites[known as usize]
+    }
+
+    fn pool_if_present(&mut self, value: Option<Value<'_>>) -> ValueId {
+        value.map_or(ValueId::ABSENT, |value| self.pool(value))
     }
 
     fn intern_layout(&mut self, has_start: bool, has_duration: bool, fields: Vec<Field>) -> u32 {
@@ -169,8 +313,15 @@ impl BatchBuilder {
     }
 }
 
-/// Maps nested deeper than this are kept whole, as constants.
-const DEEPEST_FIELD: u8 = 8;
+const ARGS: &str = "args";
+
+fn holds_of(key: &str, depth: u8, value: Value<'_>) -> Holds {
+    match (value, SlotType::of(value)) {
+        (Value::Map(_), _) if depth <= PooledField::DEEPEST_MAP => Holds::Map,
+        (_, Some((slot_type, _))) if !Field::describes_site(key) => Holds::Slot(slot_type),
+        _ => Holds::Constant,
+    }
+}
 
 fn holds_code(holds: Holds) -> u8 {
     match holds {
@@ -184,22 +335,17 @@ fn holds_code(holds: Holds) -> u8 {
 fn visit_fields<'a>(event: &'a NewEvent<'_>, visit: &mut impl FnMut(u8, &'a str, Holds, Value<'a>)) {
     visit_members(event.attributes.pairs(), 0, visit);
     if event.args != Packer::default() {
-        visit(0, "args", Holds::Map, Value::Null);
+        visit(0, ARGS, Holds::Map, Value::Null);
         visit_members(event.args.pairs(), 1, visit);
     }
 }
 
 fn visit_members<'a>(members: Members<'a>, depth: u8, visit: &mut impl FnMut(u8, &'a str, Holds, Value<'a>)) {
     for (key, value) in members {
-        match (value, SlotType::of(value)) {
-            (Value::Map(inner), _) if depth < DEEPEST_FIELD => {
-                visit(depth, key, Holds::Map, value);
-                visit_members(inner, depth + 1, visit);
-            }
-            (_, Some((slot_type, _))) if !Field::describes_site(key) => {
-                visit(depth, key, Holds::Slot(slot_type), value)
-            }
-            _ => visit(depth, key, Holds::Constant, value),
+        let holds = holds_of(key, depth, value);
+        visit(depth, key, holds, value);
+        if holds == Holds::Map {
+            visit_members(value.members(), depth + 1, visit);
         }
     }
 }

@@ -28,9 +28,22 @@ pub enum ErrorKind {
     Truncated,
     /// A capture's bytes are not the ones that were written.
     #[error(
-        "the capture is corrupt ({0}); copy it again, or run `tracereel recover` to keep its intact chunks"
+        "the capture is corrupt ({0}); copy it again, or run `tracereel recover`, \
+         which mends a flipped bit and keeps every intact chunk"
     )]
     Corrupt(String),
+    /// One bit of a capture is wrong, and its checksum tells which. Only a scan for damage finds this out.
+    #[error("bit {bit} is flipped; `tracereel recover` mends it")]
+    FlippedBit {
+        /// Its place in the byte, from 0 for the lowest.
+        bit: u8,
+    },
+    /// A capture passes its checksums, yet does not restore the bytes that were packed.
+    #[error(
+        "the capture does not restore the bytes that were packed, though it passes its checksums; \
+         keep it, and report this as a fault in tracereel"
+    )]
+    WrongOriginal,
     /// A capture was written in a later format.
     #[error("format {found} is newer than this build reads ({supported}); upgrade tracereel to open it")]
     TooNew {

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use foldhash::HashMap;
+
 /// A top-level value of a trace, such as Kineto's `traceName`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Property {
@@ -10,6 +12,13 @@ pub struct Property {
     pub key: String,
     /// Its value, as strict JSON.
     pub json: String,
+}
+
+impl Property {
+    /// Roughly what it costs a batch and its chunk, where even a short one takes a stream.
+    pub fn size_in_bytes(&self) -> usize {
+        self.key.len() + self.json.len() + 256
+    }
 }
 
 /// A device's name and properties.
@@ -40,12 +49,33 @@ pub struct Facts {
     pub notes: Notes,
 }
 
-impl Facts {
+/// Finds devices' descriptions, however many there are.
+#[derive(Default)]
+pub struct DeviceDirectory<'a> {
+    by_rank_and_number: HashMap<(Option<u32>, u32), &'a DeviceInfo>,
+    by_number: HashMap<u32, &'a DeviceInfo>,
+}
+
+impl<'a> DeviceDirectory<'a> {
     /// The description of a device: that of the given rank, if the trace has several.
-    pub fn device(&self, rank: Option<u32>, device: u32) -> Option<&DeviceInfo> {
-        self.devices.iter().find(|info| {
-            info.device == device && (rank.is_none() || info.rank.is_none() || info.rank == rank)
-        })
+    pub fn get(&self, rank: Option<u32>, device: u32) -> Option<&'a DeviceInfo> {
+        let of_rank = |rank| self.by_rank_and_number.get(&(rank, device));
+        match rank {
+            Some(_) => of_rank(rank).or_else(|| of_rank(None)).copied(),
+            None => self.by_number.get(&device).copied(),
+        }
+    }
+}
+
+impl Facts {
+    /// Indexes the devices. Of several descriptions of one, the first counts.
+    pub fn device_directory(&self) -> DeviceDirectory<'_> {
+        let mut directory = DeviceDirectory::default();
+        for info in &self.devices {
+            directory.by_rank_and_number.entry((info.rank, info.device)).or_insert(info);
+            directory.by_number.entry(info.device).or_insert(info);
+        }
+        directory
     }
 
     /// Adds what a later batch says.

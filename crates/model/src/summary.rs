@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Batch, DeviceId, DeviceType, Facts, Id, Kind, Notes, Severity, Site, Value};
+use crate::{
+    Batch, Checkpoint, DeviceId, DeviceType, Facts, Id, Kind, Notes, Section, Severity, Site, Streams, Value,
+};
 
 /// The metadata event that gives a process its rank, in a trace of several. Its argument is `rank`.
 pub const PROCESS_RANK: &str = "process_rank";
@@ -93,15 +95,19 @@ pub struct Summary {
     /// Events that start at exactly 0, and the latest end among them.
     pub at_zero: (u64, i64),
     /// Activities by device and stream.
-    pub streams: BTreeMap<DeviceId, u64>,
+    pub streams: Streams,
     /// The time of each `ProfilerStep#N`, over all ranks.
     pub steps: BTreeMap<u64, Span>,
     /// The rank of each process, in a trace of several ranks.
     pub process_ranks: BTreeMap<Id, u32>,
     /// The facts of all batches.
     pub facts: Facts,
-    /// The format whose bytes the trace can be unpacked to.
+    /// The format whose bytes every batch so far restores, with no gap.
     pub original: Option<String>,
+    /// The last of those batches' checkpoints.
+    pub checkpoint: Option<Checkpoint>,
+    /// The program that wrote the capture and its version, if it says.
+    pub writer: Option<String>,
     /// The number of batches.
     pub batches: u64,
 }
@@ -110,6 +116,11 @@ impl Summary {
     /// The number of events.
     pub fn events(&self) -> u64 {
         self.types.values().fold(0, |sum, &count| sum.saturating_add(count))
+    }
+
+    /// Whether the trace can be unpacked to all of its original.
+    pub fn has_original(&self) -> bool {
+        self.original.is_some() && self.checkpoint.is_none_or(|checkpoint| checkpoint.ending.is_some())
     }
 
     /// How many events start at 0 although the trace starts long after: their time was lost.
@@ -160,22 +171,17 @@ impl Summary {
 
     /// `id`, with the type that other activities give its device if its own is unknown.
     pub fn with_known_type(&self, id: DeviceId) -> DeviceId {
-        let known = |other: &&DeviceId| other.device == id.device && other.device_type != DeviceType::UNKNOWN;
-        match id.device_type {
-            DeviceType::UNKNOWN => self
-                .streams
-                .keys()
-                .find(known)
-                .map_or(id, |other| DeviceId { device_type: other.device_type, ..id }),
+        match self.streams.known_type(id.device) {
+            Some(device_type) if id.device_type == DeviceType::UNKNOWN => DeviceId { device_type, ..id },
             _ => id,
         }
     }
 
     /// Counts a batch in.
     pub fn add(&mut self, batch: &Batch) -> ChunkOutline {
-        let name = batch.original.as_ref().map(|section| &section.name);
-        self.original =
-            name.filter(|&name| self.batches == 0 || self.original.as_ref() == Some(name)).cloned();
+        let section = batch.original.as_ref().filter(|section| self.is_continued_by(section));
+        self.original = section.map(|section| section.name.clone());
+        self.checkpoint = section.and_then(|section| section.checkpoint);
         self.batches += 1;
         self.facts.absorb(&batch.facts);
 
@@ -210,6 +216,15 @@ impl Summary {
         outline
     }
 
+    fn is_continued_by(&self, section: &Section) -> bool {
+        let is_same_format = self.batches == 0 || self.original.as_ref() == Some(&section.name);
+        let has_no_gap = match section.checkpoint {
+            Some(checkpoint) => checkpoint.follows(self.checkpoint.as_ref()),
+            None => self.checkpoint.is_none(),
+        };
+        is_same_format && has_no_gap
+    }
+
     fn add_site(&mut self, site: Site<'_>, tally: Tally, outline: &mut ChunkOutline) {
         let (kind, type_name) = (site.kind(), site.type_name());
         match self.types.get_mut(type_name) {
@@ -217,7 +232,7 @@ impl Summary {
             None => _ = self.types.insert(type_name.to_owned(), tally.events),
         }
         if let Some(device) = site.device() {
-            *self.streams.entry(device).or_default() += tally.events;
+            self.streams.add(device, tally.events);
         }
         if site.activity().is_on_device() {
             outline.contents |= ChunkOutline::ON_DEVICE;

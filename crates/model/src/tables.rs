@@ -235,6 +235,13 @@ impl Tables {
         self.sites.len() as u32 - 1
     }
 
+    /// How much of a batch's budget they take.
+    ///
+    /// The longest value does not count, or events that share a huge one would get a batch each.
+    pub fn filling_bytes(&self) -> usize {
+        self.size_in_bytes() - self.pool.longest_value_bytes()
+    }
+
     /// Roughly the memory in use.
     pub fn size_in_bytes(&self) -> usize {
         self.pool.as_bytes().len()

@@ -10,6 +10,9 @@
 //! ```
 
 use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::bytes::{Cursor, put_varint, unzigzag, zigzag};
 use crate::view::Fields;
@@ -294,7 +297,7 @@ fn container(tag: u8, packed: &[u8]) -> Value<'_> {
 /// let grid = Packer::list([128, 1, 1]);
 /// assert_eq!(grid.value().items().count(), 3);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Packer(pub(crate) Vec<u8>);
 
 impl Packer {
@@ -409,18 +412,33 @@ impl ValueId {
 pub struct Pool {
     packed: Packer,
     ends: Vec<u32>,
+    /// Copies of the long texts. Any other text is checked for UTF-8 whenever it is read, which
+    /// would cost every site that shares a long one its whole length.
+    long_texts: HashMap<ValueId, Arc<str>>,
+    longest_value_bytes: usize,
 }
 
 impl Pool {
+    /// The length from which work on a text should be done once, and not for each site that has it.
+    pub const LONG_TEXT_BYTES: usize = 4096;
+
     /// Checks and indexes what [`as_bytes`](Self::as_bytes) gave.
     pub fn from_bytes(bytes: Vec<u8>) -> Option<Self> {
-        let mut cursor = Cursor(&bytes);
-        let mut ends = Vec::new();
-        while !cursor.is_empty() && ends.len() < limits::CHUNK_BYTES / 32 {
-            skip(&mut cursor, true)?;
-            ends.push(u32::try_from(bytes.len() - cursor.0.len()).ok()?);
+        let length = u32::try_from(bytes.len()).ok()? as usize;
+        let mut pool = Self { packed: Packer(bytes), ..Self::default() };
+        let mut end = 0;
+        while end < length && pool.ends.len() < limits::CHUNK_VALUES {
+            let mut rest = Cursor(&pool.packed.0[end..]);
+            skip(&mut rest, true)?;
+            end = length - rest.0.len();
+            pool.end_value_at(end);
         }
-        cursor.is_empty().then_some(Self { packed: Packer(bytes), ends })
+        (end == length).then_some(pool)
+    }
+
+    /// The size of the longest value in packed form.
+    pub(crate) fn longest_value_bytes(&self) -> usize {
+        self.longest_value_bytes
     }
 
     /// Every value in packed form, in order.
@@ -436,18 +454,27 @@ impl Pool {
     /// Adds a value.
     pub fn push(&mut self, value: Value<'_>) -> ValueId {
         self.packed.push(value);
-        self.end_value()
+        self.end_value_at(self.packed.0.len())
     }
 
     /// Adds the one whole value that `packer` holds.
     pub fn push_packed(&mut self, packer: &Packer) -> ValueId {
         self.packed.0.extend_from_slice(&packer.0);
-        self.end_value()
+        self.end_value_at(self.packed.0.len())
     }
 
-    fn end_value(&mut self) -> ValueId {
-        self.ends.push(self.packed.0.len() as u32);
-        self.last_id()
+    fn end_value_at(&mut self, end: usize) -> ValueId {
+        self.ends.push(end as u32);
+        let id = self.last_id();
+        let length = self.packed(id).len();
+        if let [TEXT, text @ .., _] = self.packed(id)
+            && text.len() >= Self::LONG_TEXT_BYTES
+            && let Ok(text) = str::from_utf8(text)
+        {
+            self.long_texts.insert(id, text.into());
+        }
+        self.longest_value_bytes = self.longest_value_bytes.max(length);
+        id
     }
 
     /// The packed form of a value; empty if it is absent.
@@ -461,6 +488,9 @@ impl Pool {
     pub fn get(&self, id: ValueId) -> Option<Value<'_>> {
         match self.packed(id) {
             packed @ [tag @ (LIST | MAP), _, ..] => Some(container(*tag, packed)),
+            [TEXT, text @ .., _] if text.len() >= Self::LONG_TEXT_BYTES => {
+                self.long_texts.get(&id).map(|text| Value::Text(text))
+            }
             [TEXT, text @ .., _] => str::from_utf8(text).ok().map(Value::Text),
             packed => unpack(&mut Cursor(packed)),
         }

@@ -5,7 +5,8 @@ use std::ops::Deref;
 
 use crate::value::MembersOf;
 use crate::{
-    ActivityType, DeviceId, Holds, KernelStats, Kind, Layout, Members, SiteRecord, Tables, Value, ValueId,
+    ActivityType, DeviceId, Holds, KernelStats, Kind, Layout, Members, Result, SiteRecord, Tables, Value,
+    ValueId, limits,
 };
 
 /// A process or thread id. The text `"3"` is the number 3.
@@ -137,6 +138,22 @@ impl<'a> Site<'a> {
     /// The arguments. Numbers that vary are [`Value::Varying`].
     pub fn args(&self) -> Members<'a> {
         self.fields().get("args").unwrap_or(Value::Null).members()
+    }
+
+    /// Roughly the size of one of its events, with every name and value that it shares written out.
+    ///
+    /// # Errors
+    /// Fails if that is past [`limits::EXPANDED_EVENT_BYTES`].
+    pub fn expanded_bytes(&self) -> Result<usize> {
+        let SiteRecord { name, category, track, .. } = *self.record;
+        let keys = self.layout().fields().iter().map(|field| field.key);
+        let constants = self.tables.constants[self.tables.constants_of(self.record)].iter().copied();
+        let values = [name, category, track.process, track.thread].into_iter().chain(keys).chain(constants);
+        let value_bytes: usize = values.map(|id| self.tables.pool.packed(id).len()).sum();
+        let bytes = value_bytes + size_of::<i64>() * self.layout().slot_count();
+        let what = "the size in bytes of an event with its shared strings written out";
+        limits::check(what, bytes, limits::EXPANDED_EVENT_BYTES)?;
+        Ok(bytes)
     }
 
     /// The site as its tables hold it.

@@ -9,7 +9,7 @@ mod split;
 mod wire;
 mod write;
 
-pub use read::{PerfettoSource, looks_like_perfetto};
+pub use read::{PerfettoSource, copy_packets, looks_like_perfetto};
 pub use split::restore;
 pub use write::PerfettoSink;
 

@@ -16,6 +16,10 @@ macro_rules! messages {
         /// The message, name, number and encoding of every field.
         pub const FIELDS: &[(&str, &str, u32, &str)] =
             &[$($((stringify!($message), stringify!($field), $tag, stringify!($($how)*)),)*)*];
+
+        /// The message, number and Rust type of every field.
+        pub(crate) const FIELD_TYPES: &[(&str, u32, &str)] =
+            &[$($((stringify!($message), $tag, stringify!($type)),)*)*];
     };
 }
 

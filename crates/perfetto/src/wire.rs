@@ -62,15 +62,19 @@ pub fn fields(message: &[u8]) -> impl Iterator<Item = WireField<'_>> {
     std::iter::from_fn(move || take_field(&mut cursor)).fuse()
 }
 
+/// How many fields `bytes` has, if all of it can be read as fields.
+pub fn count_fields(bytes: &[u8]) -> Option<usize> {
+    let (mut cursor, mut count) = (Cursor(bytes), 0);
+    while !cursor.is_empty() {
+        take_field(&mut cursor)?;
+        count += 1;
+    }
+    Some(count)
+}
+
 /// Whether all of `bytes` can be read as fields.
 pub fn is_message(bytes: &[u8]) -> bool {
-    let mut cursor = Cursor(bytes);
-    while !cursor.is_empty() {
-        if take_field(&mut cursor).is_none() {
-            return false;
-        }
-    }
-    true
+    count_fields(bytes).is_some()
 }
 
 #[inline]

@@ -1,20 +1,35 @@
 //! The output files: which process goes to which, and the threads that write them.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
+use foldhash::{HashMap, HashSet};
 use rustix::time::ClockId;
-use tracereel_model::{Error, Facts, Notes, Result};
+use tracereel_model::{Batch, Error, Facts, Notes, Result};
 use tracereel_shims::wire;
 use tracereel_writer::Writer;
 
 use crate::chunk::Chunk;
+use crate::destination::Destination;
 use crate::rings::now_ns;
+
+/// How a run went, which decides whether a capture without events is worth writing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Run {
+    NeverStarted,
+    Failed,
+    Succeeded,
+}
+
+/// What a capture's writer is sent.
+enum Message {
+    Chunk(Box<Chunk>),
+    End(Run),
+}
 
 /// One output.
 pub struct Capture {
@@ -23,14 +38,15 @@ pub struct Capture {
     pub chunk: Chunk,
     /// The rank of each of its processes that has one.
     pub ranks: Vec<(u32, u32)>,
-    sender: SyncSender<Chunk>,
+    sender: SyncSender<Message>,
     writer: io::Result<JoinHandle<Result<u64>>>,
 }
 
 impl Capture {
-    fn new(path: PathBuf, file: io::Result<File>, base_time_ns: i64) -> Self {
-        let (sender, chunks) = sync_channel(0);
-        let writer = file.and_then(|file| std::thread::Builder::new().spawn(|| write(file, chunks)));
+    fn new(path: PathBuf, destination: io::Result<Destination>, base_time_ns: i64) -> Self {
+        let (sender, messages) = sync_channel(0);
+        let writer = destination
+            .and_then(|destination| std::thread::Builder::new().spawn(|| write(destination, messages)));
         let mut chunk = Chunk::default();
         let source = Some("tracereel record".to_owned());
         *chunk.facts() = Facts { source, base_time_ns: Some(base_time_ns), ..Facts::default() };
@@ -41,14 +57,15 @@ impl Capture {
     pub fn seal(&mut self) {
         if !self.chunk.is_empty() {
             let next = self.chunk.successor();
-            _ = self.sender.send(std::mem::replace(&mut self.chunk, next));
+            _ = self.sender.send(Message::Chunk(Box::new(std::mem::replace(&mut self.chunk, next))));
         }
     }
 
-    fn finish(mut self, notes: &Notes) -> (PathBuf, Result<u64>) {
+    fn finish(mut self, notes: &Notes, run: Run) -> (PathBuf, Result<u64>) {
         self.chunk.facts().notes.absorb(notes);
         self.chunk.state_ranks(&self.ranks);
         self.seal();
+        _ = self.sender.send(Message::End(run));
         drop(self.sender);
         let written = self.writer.map_err(Error::from).and_then(|writer| {
             writer.join().unwrap_or_else(|_| Err(Error::invalid("the thread that wrote it failed")))
@@ -58,12 +75,31 @@ impl Capture {
     }
 }
 
-fn write(file: File, chunks: Receiver<Chunk>) -> Result<u64> {
+fn write(destination: Destination, messages: Receiver<Message>) -> Result<u64> {
     // Encoding stays on this thread: the other cores are the program's.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build();
     let _pool = pool.map_err(|error| Error::invalid(error.to_string()))?;
-    let mut writer = Writer::new(file)?;
-    chunks.into_iter().try_for_each(|chunk| writer.append(&chunk.into_batch()))?;
+    let mut waiting: Vec<Batch> = Vec::new();
+    while waiting.iter().all(Batch::is_empty) {
+        match messages.recv() {
+            Ok(Message::Chunk(chunk)) => waiting.push(chunk.into_batch()),
+            Ok(Message::End(Run::Failed)) if destination.is_occupied() => {
+                return Err(Error::invalid(
+                    "left as it was, since the program failed before its first event",
+                ));
+            }
+            Ok(Message::End(Run::Failed | Run::Succeeded)) => break,
+            Ok(Message::End(Run::NeverStarted)) | Err(_) => {
+                destination.abandon();
+                return Ok(0);
+            }
+        }
+    }
+    let mut writer = Writer::new(destination.open()?)?;
+    waiting.into_iter().try_for_each(|batch| writer.append(&batch))?;
+    while let Ok(Message::Chunk(chunk)) = messages.recv() {
+        writer.append(&chunk.into_batch())?;
+    }
     let events = writer.summary().events();
     writer.finish().map(|_| events)
 }
@@ -77,6 +113,10 @@ pub struct Captures {
     base_time_ns: i64,
     /// Each under the name that the pattern gave, until it is finished.
     open: Vec<Option<(PathBuf, Capture)>>,
+    /// Positions in `open`, by that name.
+    numbers: HashMap<PathBuf, usize>,
+    /// Every path that this run writes to, none of which it may replace.
+    own_paths: HashSet<PathBuf>,
     finished: Vec<(PathBuf, Result<u64>)>,
 }
 
@@ -87,9 +127,16 @@ impl Captures {
             return Err(Error::invalid("standard output is the program's, so name a file or a pipe with -o"));
         }
         let (origin_ns, base_time_ns) = (now_ns(ClockId::Monotonic), now_ns(ClockId::Realtime));
-        let (open, finished) = Default::default();
-        let mut captures =
-            Self { pattern: pattern.to_owned(), overwrite, origin_ns, base_time_ns, open, finished };
+        let mut captures = Self {
+            pattern: pattern.to_owned(),
+            overwrite,
+            origin_ns,
+            base_time_ns,
+            open: Vec::new(),
+            numbers: HashMap::default(),
+            own_paths: HashSet::default(),
+            finished: Vec::new(),
+        };
         let (rank, ranks) = wire::own_rank().unzip();
         // Each rank runs a `record` of its own, and they must not share a file.
         if ranks.flatten() > Some(1) && !captures.is_per_process() && !captures.is_per_rank() {
@@ -110,7 +157,7 @@ impl Captures {
                 _ => error.into(),
             });
             let file = file.map_err(|error| error.in_file(&path))?;
-            captures.open.push(Some((path.clone(), Capture::new(path, Ok(file), base_time_ns))));
+            captures.add(path.clone(), path, Ok(file));
         }
         Ok(captures)
     }
@@ -138,23 +185,25 @@ impl Captures {
         OsString::from_vec(path).into()
     }
 
-    fn create(&self, path: &Path) -> io::Result<File> {
+    fn create(&self, path: &Path) -> io::Result<Destination> {
         if let Some(folder) = path.parent().filter(|&folder| Some(folder) != self.pattern.parent()) {
             std::fs::create_dir_all(folder)?;
         }
-        let is_ours = self.finished.iter().any(|(finished, _)| finished == path);
-        match path.metadata() {
-            Ok(about) if !about.is_file() => File::options().write(true).open(path),
-            Ok(_) if self.overwrite && !is_ours => File::create(path),
-            _ => File::create_new(path),
-        }
+        Destination::prepare(path, self.overwrite && !self.own_paths.contains(path))
+    }
+
+    fn add(&mut self, name: PathBuf, path: PathBuf, destination: io::Result<Destination>) -> usize {
+        let number = self.open.len();
+        self.numbers.insert(name.clone(), number);
+        self.own_paths.insert(path.clone());
+        self.open.push(Some((name, Capture::new(path, destination, self.base_time_ns))));
+        number
     }
 
     /// The number of the capture for a process.
     pub fn open_for(&mut self, process: u32, rank: Option<u32>, notes: &mut Notes) -> usize {
         let name = self.path_for(process, rank);
-        let known = self.open.iter().position(|open| open.as_ref().is_some_and(|open| open.0 == name));
-        known.unwrap_or_else(|| {
+        self.numbers.get(&name).copied().unwrap_or_else(|| {
             // The program is running by now, so a name that is taken must not cost its events.
             let (mut path, mut file, mut attempt) = (name.clone(), self.create(&name), 1);
             while file.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
@@ -167,8 +216,7 @@ impl Captures {
             if path != name {
                 notes.remark("an output existed already, so a number was added to the new one's name");
             }
-            self.open.push(Some((name, Capture::new(path, file, self.base_time_ns))));
-            self.open.len() - 1
+            self.add(name, path, file)
         })
     }
 
@@ -184,15 +232,17 @@ impl Captures {
 
     /// Completes a capture whose process has ended, if no other can share it.
     pub fn release(&mut self, number: usize) {
-        if self.is_per_process() {
-            self.finished
-                .extend(self.open[number].take().map(|(_, capture)| capture.finish(&Notes::default())));
+        if self.is_per_process()
+            && let Some((name, capture)) = self.open[number].take()
+        {
+            self.numbers.remove(&name);
+            self.finished.push(capture.finish(&Notes::default(), Run::Succeeded));
         }
     }
 
     /// Completes the rest, with notes about the whole run.
-    pub fn finish(mut self, notes: &Notes) -> Vec<(PathBuf, Result<u64>)> {
-        self.finished.extend(self.open.into_iter().flatten().map(|(_, capture)| capture.finish(notes)));
+    pub fn finish(mut self, notes: &Notes, run: Run) -> Vec<(PathBuf, Result<u64>)> {
+        self.finished.extend(self.open.into_iter().flatten().map(|(_, capture)| capture.finish(notes, run)));
         self.finished
     }
 }

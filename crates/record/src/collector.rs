@@ -7,7 +7,7 @@ use tracereel_model::{NewEvent, Notes, Result};
 use tracereel_shims::callbacks::INITIALIZE;
 use tracereel_shims::wire::{self, Record};
 
-use crate::capture::Captures;
+use crate::capture::{Captures, Run};
 use crate::chunk::text_of;
 use crate::process::Process;
 use crate::rings::Source;
@@ -73,11 +73,11 @@ impl Collector {
     }
 
     /// Completes the captures with `notes`, and adds to those what the processes gave cause for.
-    pub fn finish(mut self, notes: &mut Notes) -> Vec<(PathBuf, Result<u64>)> {
+    pub fn finish(mut self, notes: &mut Notes, run: Run) -> Vec<(PathBuf, Result<u64>)> {
         for (process, number) in self.processes.into_values() {
             process.finish(&mut self.captures.get(number).chunk, &mut self.notes);
         }
-        let captures = self.captures.finish(notes);
+        let captures = self.captures.finish(notes, run);
         notes.absorb(&self.notes);
         captures
     }

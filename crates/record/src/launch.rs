@@ -10,7 +10,7 @@ use tracereel_model::{Error, Notes, Result, Severity};
 use tracereel_shims::ring::Counter;
 use tracereel_shims::{RECORDER, wire};
 
-use crate::capture::Captures;
+use crate::capture::{Captures, Run};
 use crate::collector::Collector;
 use crate::rings::Rings;
 use crate::signals::Forwarder;
@@ -39,7 +39,7 @@ pub fn run(program: &mut Command, output: &Path, options: &Options) -> Result<Re
     let mut child = match program.spawn() {
         Ok(child) => child,
         Err(error) => {
-            collector.finish(&mut notes).into_iter().for_each(|(path, _)| _ = std::fs::remove_file(path));
+            collector.finish(&mut notes, Run::NeverStarted);
             return Err(Error::from(error).in_file(name));
         }
     };
@@ -52,7 +52,7 @@ pub fn run(program: &mut Command, output: &Path, options: &Options) -> Result<Re
     explain(&mut notes, &collector, &rings, uses_gcc);
     // Whatever the program left running must not wait for room while the captures are completed.
     drop(rings);
-    let captures = collector.finish(&mut notes);
+    let captures = collector.finish(&mut notes, if status.success() { Run::Succeeded } else { Run::Failed });
     Ok(Recording { status, captures, notes })
 }
 

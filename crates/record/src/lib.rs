@@ -24,6 +24,8 @@ mod chunk;
 #[cfg(target_os = "linux")]
 mod collector;
 #[cfg(target_os = "linux")]
+mod destination;
+#[cfg(target_os = "linux")]
 mod launch;
 #[cfg(target_os = "linux")]
 mod opencl;
@@ -44,7 +46,7 @@ mod symbols;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Whether an existing capture may be replaced.
+    /// Whether an existing capture may be replaced. It stays if the program fails before its first event.
     pub overwrite: bool,
     /// Keeps Kokkos from fencing around kernels, so that a GPU kernel's time is only its launch.
     pub no_fence: bool,

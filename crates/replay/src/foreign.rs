@@ -21,13 +21,20 @@ pub struct Foreign<'a> {
     summary: &'a Summary,
     /// Whether the trace has nothing better to offer than its plain spans.
     takes_all_spans: bool,
+    /// The type of the trace's devices.
+    gpu: Option<DeviceType>,
 }
 
 impl<'a> Foreign<'a> {
     pub fn new(summary: &'a Summary) -> Self {
         let has =
             |activity: ActivityType| activity.name().is_some_and(|name| summary.types.contains_key(name));
-        Self { summary, takes_all_spans: !has(ActivityType::USER_ANNOTATION) && !has(ActivityType::KERNEL) }
+        let gpu = summary.streams.keys().map(|id| id.device_type).find(|&it| it != DeviceType::UNKNOWN);
+        Self {
+            summary,
+            gpu,
+            takes_all_spans: !has(ActivityType::USER_ANNOTATION) && !has(ActivityType::KERNEL),
+        }
     }
 
     pub fn meaning(&self, site: Site<'_>, texts: Texts<'_>) -> Option<Meaning> {
@@ -60,13 +67,7 @@ impl<'a> Foreign<'a> {
             (kind, _) if kind.is_instant() && site.name() == "[memory]" => {
                 // PyTorch numbers the CPU 0, and calls a ROCm device CUDA.
                 let is_host = matches!(site.args().get("Device Type"), Some(Value::Int(0)) | None);
-                let gpu = self
-                    .summary
-                    .streams
-                    .keys()
-                    .map(|id| id.device_type)
-                    .find(|&it| it != DeviceType::UNKNOWN);
-                let space = if is_host { HOST } else { space_of(gpu) };
+                let space = if is_host { HOST } else { space_of(self.gpu) };
                 let words = vec![text(space), text(site.name()), number("Addr")?, number("Bytes")?];
                 Meaning::Memory(Call::new(ALLOCATE, words))
             }

@@ -22,11 +22,14 @@ struct Key {
     rank: i64,
     batch: u32,
     row: u32,
+    /// Roughly what the event adds to a batch that it is copied to.
+    bytes: u64,
 }
 
 fn keys(batch: &Batch, number: usize) -> impl Iterator<Item = Key> {
     let is_timed = |site: tracereel_model::Site<'_>| site.layout().has_start && site.kind() != Kind::METADATA;
     let sites: Vec<_> = batch.sites().map(|site| (is_timed(site), site.kind())).collect();
+    let shared_bytes = batch.tables.size_in_bytes() / batch.len().max(1);
     let Rows { starts, durations, .. } = &batch.rows;
     batch.rows.sites.iter().enumerate().map(move |(row, &site)| {
         let (start_ns, rank) = match sites[site as usize] {
@@ -35,7 +38,8 @@ fn keys(batch: &Batch, number: usize) -> impl Iterator<Item = Key> {
             (_, Kind::BEGIN | Kind::END) => (starts[row], i64::MIN),
             _ => (starts[row], -durations[row].max(0)),
         };
-        Key { start_ns, rank, batch: number as u32, row: row as u32 }
+        let bytes = shared_bytes + size_of_val(batch.rows.slots_of(row));
+        Key { start_ns, rank, batch: number as u32, row: row as u32, bytes: bytes as u64 }
     })
 }
 
@@ -112,6 +116,20 @@ impl<'a> TimeOrder<'a> {
         Ok(())
     }
 
+    /// The keys of the next batch's worth of events.
+    fn next_window(&mut self) -> Result<Vec<Key>> {
+        let (mut window, mut bytes) = (Vec::new(), 0);
+        for key in self.sorted.iter_mut().flatten() {
+            let key = key?;
+            window.push(key);
+            bytes += key.bytes as usize;
+            if limits::fills_batch(window.len(), bytes) {
+                break;
+            }
+        }
+        Ok(window)
+    }
+
     fn fetch(&mut self, window: &[Key]) -> Result<Batch> {
         let mut by_batch: Vec<u32> = (0..window.len() as u32).collect();
         by_batch.sort_by_key(|&place| window[place as usize].batch);
@@ -131,8 +149,7 @@ impl<'a> TimeOrder<'a> {
 impl Source for TimeOrder<'_> {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         loop {
-            let window =
-                self.sorted.iter_mut().flatten().take(limits::BATCH_EVENTS).collect::<Result<Vec<_>>>()?;
+            let window = self.next_window()?;
             if !window.is_empty() {
                 return self.fetch(&window).map(Some);
             }

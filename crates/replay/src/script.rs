@@ -2,13 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::hash::BuildHasher;
 use std::io::{self, Write};
 
+use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use tracereel_model::ompt::ThreadKind;
 use tracereel_model::{Batch, Id, Kind, Notes, Severity, Site, Summary};
 use tracereel_shims::callbacks::*;
 use tracereel_shims::wire::NO_TEXT;
+use tracereel_sort::SEARCH_DEPTH;
 
 use crate::Interface;
 use crate::foreign::{Foreign, Meaning};
@@ -41,7 +44,8 @@ impl End {
 
 /// A begin event that waits for its end event.
 struct Begun {
-    name: Box<str>,
+    /// A hash, since many open scopes can share one long name.
+    name: u64,
     handle: u64,
     /// None if it made no call.
     end: Option<End>,
@@ -57,11 +61,23 @@ enum Step {
     DeviceWork(Call),
     Memory(Call),
     Moment(u32, Call),
-    Begin(Track, Option<(u32, Call)>),
-    End(Track),
+    Begin(Bracket, Option<(u32, Call)>),
+    End(Bracket),
 }
 
 type Track = (Id, Id);
+
+/// What a begin or an end is matched by.
+struct Bracket {
+    track: Track,
+    name: u64,
+}
+
+impl Bracket {
+    fn new(track: Track, site: Site<'_>) -> Self {
+        Self { track, name: FixedState::default().hash_one(site.name()) }
+    }
+}
 
 pub struct Script<'a, W> {
     pipe: Pipe<W>,
@@ -135,7 +151,7 @@ impl<'a, W: Write> Script<'a, W> {
             _ if self.process.as_ref().is_some_and(|chosen| *chosen != track.0) => {
                 return Step::Skip(Some(OTHER_PROCESSES));
             }
-            _ if kind == Kind::END => return Step::End(track),
+            _ if kind == Kind::END => return Step::End(Bracket::new(track, site)),
             Some(foreign) => match foreign.meaning(site, texts) {
                 Some(Meaning::DeviceWork(call)) => return Step::DeviceWork(call),
                 Some(Meaning::Memory(call)) => return Step::Memory(call),
@@ -153,7 +169,7 @@ impl<'a, W: Write> Script<'a, W> {
             self.process.get_or_insert_with(|| track.0.clone());
         }
         match (call.map(|call| (self.thread_of(site), call)), kind) {
-            (call, Kind::BEGIN) => Step::Begin(track, call),
+            (call, Kind::BEGIN) => Step::Begin(Bracket::new(track, site), call),
             (None, _) => Step::Skip(Some(NO_CALLBACK)),
             (Some((thread, call)), Kind::SPAN) => Step::Span(thread, call),
             // Kokkos ends every scope but a section.
@@ -219,12 +235,12 @@ impl<'a, W: Write> Script<'a, W> {
             }
             Step::Memory(call) => self.change_memory(call, slots)?,
             Step::Moment(thread, call) => self.moment(*thread, call, slots)?,
-            Step::Begin(track, call) => {
+            Step::Begin(bracket, call) => {
                 let end = call.as_ref().map(|(thread, call)| self.begin(*thread, call, slots)).transpose()?;
-                let begun = Begun { name: batch.event(row).name().into(), handle: self.handles, end };
-                self.begun.entry(track.clone()).or_default().push(begun);
+                let begun = Begun { name: bracket.name, handle: self.handles, end };
+                self.begun.entry(bracket.track.clone()).or_default().push(begun);
             }
-            Step::End(track) => self.end_begun(track, *batch.event(row), slots)?,
+            Step::End(bracket) => self.end_begun(bracket, *batch.event(row), slots)?,
         }
         Ok(())
     }
@@ -324,12 +340,14 @@ impl<'a, W: Write> Script<'a, W> {
         Ok(())
     }
 
-    fn end_begun(&mut self, track: &Track, site: Site<'_>, slots: &[i64]) -> io::Result<()> {
-        let Some(open) = self.begun.get_mut(track).filter(|open| !open.is_empty()) else { return Ok(()) };
+    fn end_begun(&mut self, bracket: &Bracket, site: Site<'_>, slots: &[i64]) -> io::Result<()> {
+        let Some(open) = self.begun.get_mut(&bracket.track).filter(|open| !open.is_empty()) else {
+            return Ok(());
+        };
         // A recording names its ends, because Kokkos and OpenMP scopes may cross.
-        let named =
-            open.iter().rposition(|begun| *begun.name == *site.name()).filter(|_| self.foreign.is_none());
-        let begun = open.remove(named.unwrap_or(open.len() - 1));
+        let searched = if self.foreign.is_none() { SEARCH_DEPTH } else { 0 };
+        let depth = open.iter().rev().take(searched).position(|begun| begun.name == bracket.name);
+        let begun = open.remove(open.len() - 1 - depth.unwrap_or(0));
         let Some(mut end) = begun.end.filter(|_| site.args().get(UNREPORTED_KEY).is_none()) else {
             return Ok(());
         };

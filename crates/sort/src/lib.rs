@@ -28,7 +28,7 @@ use rayon::slice::ParallelSliceMut;
 use tracereel_model::{Error, Result};
 
 pub use crate::lanes::{Lanes, OpenSlice};
-pub use crate::timeline::{Bracket, Brackets, Slice, Timeline, UNENDED};
+pub use crate::timeline::{Bracket, Brackets, SEARCH_DEPTH, Slice, Timeline, UNENDED};
 
 const DEFAULT_MEMORY_BYTES: usize = 48 << 20;
 const BLOCK_BYTES: usize = 64 << 10;

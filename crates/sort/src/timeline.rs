@@ -12,6 +12,9 @@ use crate::{Sorted, Sorter};
 /// The end of a slice that never ended.
 pub const UNENDED: i64 = i64::MAX;
 
+/// How many open begins an end searches for its name. Without a bound, time would be quadratic.
+pub const SEARCH_DEPTH: usize = 256;
+
 /// A stretch of time on a track. Slices sort by track, then start, then longest first.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
@@ -115,7 +118,6 @@ impl<P: Pod + Send> Brackets<P> {
     ///
     /// An end closes the innermost open begin of its name, or else the innermost of all.
     pub fn pair(self, mut take: impl FnMut(Slice<P>, Option<Slice<P>>) -> Result<()>) -> Result<u64> {
-        const SEARCH_DEPTH: usize = 256;
         let (mut open, mut strays) = (Vec::<Mark<P>>::new(), 0);
         // Two slices over the same stretch nest in the order in which they are taken, so inner ones wait.
         let mut waiting: Vec<(Slice<P>, Option<Slice<P>>)> = Vec::new();

@@ -49,11 +49,12 @@ pub fn read(database: &Database, import: &mut Import) -> Result<()> {
 
 fn describe(database: &Database, timeline: &mut Timeline) -> Result<()> {
     let columns = ["type?", "absolute_index?", "product_name?", "name?", "extdata?"];
+    let mut listed = std::collections::HashSet::new();
     database.scan("rocpd_info_agent", columns, |[kind, number, product, name, details]| {
         let devices = &mut timeline.facts().devices;
         // Each process lists the agents again.
-        let is_new = |&number: &u32| devices.iter().all(|known| known.device != number);
-        if let Some(device) = number.if_valid().filter(is_new).filter(|_| is_gpu(kind)) {
+        if let Some(device) = number.if_valid::<u32>().filter(|&device| is_gpu(kind) && listed.insert(device))
+        {
             let name = product.text().filter(|name| !name.is_empty()).or(name.text()).unwrap_or_default();
             devices.push(DeviceInfo {
                 rank: None,

@@ -7,13 +7,12 @@ use arrow_array::{
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use rayon::prelude::*;
 use tracereel_json::{TemplateBuilder, Text};
-use tracereel_model::{Batch, Error, Interner, Result, Summary};
+use tracereel_model::{Batch, Copies, Error, Interner, Result, Site, Summary, Window};
 
-use crate::columns::{COLUMNS, Cell, Column, add_object, correlation, rows_of};
+use crate::columns::{COLUMNS, Cell, Column, add_object, correlation};
 
-/// A record batch holds at most this many rows, and ends early rather than pass the text size.
-const MOST_ROWS: usize = 128 << 10;
-const MOST_TEXT_BYTES: usize = 48 << 20;
+/// A record batch holds at most this many rows.
+const MOST_ROWS: usize = 64 << 10;
 
 /// The columns of the table. Text that is the same for a site is dictionary-encoded.
 pub fn schema() -> SchemaRef {
@@ -33,35 +32,36 @@ pub fn schema() -> SchemaRef {
 #[derive(Default)]
 pub struct ArrowRows {
     summary: Summary,
+    /// The first row of the current batch that has not been converted.
+    next_row: usize,
 }
 
 impl ArrowRows {
-    /// The rows of the next batch.
-    pub fn convert(&mut self, batch: &Batch) -> Result<Vec<RecordBatch>> {
+    /// Moves on to the next batch.
+    pub fn enter(&mut self, batch: &Batch) {
         self.summary.add(batch);
-        let rows = rows_of(batch);
-        let tables = &batch.tables;
-        let sizes: Vec<usize> = tables
-            .sites
-            .iter()
-            .map(|site| {
-                tables.constants[tables.constants_of(site)]
-                    .iter()
-                    .map(|&id| tables.pool.packed(id).len())
-                    .sum()
-            })
-            .collect();
-        let mut taken = (0, 0);
-        let pieces: Vec<_> = rows
-            .split_inclusive(|&row| {
-                taken = (taken.0 + 1, taken.1 + sizes[batch.rows.sites[row] as usize]);
-                (taken.0 >= MOST_ROWS || taken.1 >= MOST_TEXT_BYTES).then(|| taken = (0, 0)).is_some()
-            })
-            .collect();
+        self.next_row = 0;
+    }
+
+    /// More rows of the batch that was last entered, some tens of megabytes at a time. `None` after its last.
+    pub fn next_rows(&mut self, batch: &Batch) -> Result<Option<Vec<RecordBatch>>> {
+        let window = batch.window(self.next_row, Copies::PerEvent)?;
+        if window.rows.is_empty() {
+            return Ok(None);
+        }
+        self.next_row = window.rows.end;
+        self.convert(batch, &window).map(Some)
+    }
+
+    fn convert(&self, batch: &Batch, window: &Window) -> Result<Vec<RecordBatch>> {
+        let sites: Vec<_> = window.sites(batch).map(|site| site.filter(|site| !site.is_blank())).collect();
+        let is_event = |&row: &usize| sites[batch.rows.sites[row] as usize].is_some();
+        let rows: Vec<_> = window.rows.clone().filter(is_event).collect();
+        let pieces: Vec<_> = rows.chunks(MOST_ROWS).collect();
         let columns: Vec<Vec<ArrayRef>> = COLUMNS
             .par_iter()
             .with_max_len(1)
-            .map(|&(_, column)| self.arrays(column, batch, &pieces))
+            .map(|&(_, column)| self.arrays(column, batch, &sites, &pieces))
             .collect();
         let batches = (0..pieces.len()).map(|piece| {
             RecordBatch::try_new(schema(), columns.iter().map(|arrays| Arc::clone(&arrays[piece])).collect())
@@ -69,25 +69,31 @@ impl ArrowRows {
         batches.map(|batch| batch.map_err(|error| Error::invalid(error.to_string()))).collect()
     }
 
-    /// One column's array for each piece.
-    fn arrays(&self, column: Column, batch: &Batch, pieces: &[&[usize]]) -> Vec<ArrayRef> {
+    /// One column's array for each piece. `sites` has those that the pieces use.
+    fn arrays(
+        &self,
+        column: Column,
+        batch: &Batch,
+        sites: &[Option<Site<'_>>],
+        pieces: &[&[usize]],
+    ) -> Vec<ArrayRef> {
         let (rows, base) = (&batch.rows, self.summary.facts.base_time_ns.unwrap_or(0));
         let site = |row: usize| rows.sites[row] as usize;
         let each = |array: &dyn Fn(&[usize]) -> ArrayRef| pieces.iter().map(|piece| array(piece)).collect();
         let whole_numbers = |number: &dyn Fn(usize) -> Option<i64>| {
             each(&|piece| Arc::new(piece.iter().map(|&row| number(row)).collect::<Int64Array>()))
         };
-        let cells: Vec<_> = batch.sites().map(|site| column.cell(site, &self.summary)).collect();
+        let cells: Vec<_> = sites.iter().map(|&site| column.cell(site?, &self.summary)).collect();
         match column {
             Column::Start => {
                 whole_numbers(&|row| batch.event(row).start_ns().map(|start| start.saturating_add(base)))
             }
             Column::Duration => whole_numbers(&|row| batch.event(row).duration_ns()),
             Column::Correlation => {
-                let links: Vec<_> = batch.sites().map(correlation).collect();
+                let links: Vec<_> = sites.iter().map(|&site| correlation(site?)).collect();
                 whole_numbers(&|row| Some(links[site(row)]?.id(rows.slots_of(row))))
             }
-            Column::Args | Column::Attributes => json_arrays(column, batch, pieces),
+            Column::Args | Column::Attributes => json_arrays(column, batch, sites, pieces),
             Column::Text(_) => {
                 let (mut distinct, mut values) = (Interner::default(), Vec::new());
                 let keys = cells.iter().map(|cell| {
@@ -143,10 +149,17 @@ impl ArrowRows {
     }
 }
 
-fn json_arrays(column: Column, batch: &Batch, pieces: &[&[usize]]) -> Vec<ArrayRef> {
+fn json_arrays(
+    column: Column,
+    batch: &Batch,
+    sites: &[Option<Site<'_>>],
+    pieces: &[&[usize]],
+) -> Vec<ArrayRef> {
     let mut templates = TemplateBuilder::default();
-    for site in batch.sites() {
-        column.members(site).into_iter().for_each(|members| add_object(&mut templates, members));
+    for site in sites {
+        if let Some(members) = site.and_then(|site| column.members(site)) {
+            add_object(&mut templates, members);
+        }
         templates.end();
     }
     let templates = templates.finish();

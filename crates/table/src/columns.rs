@@ -1,6 +1,6 @@
 //! The columns of the table, and each site's part of them.
 
-use tracereel_model::{ActivityType, Batch, Id, KernelStat, Link, Site, Summary, Value};
+use tracereel_model::{ActivityType, Id, KernelStat, Link, Site, Summary, Value};
 
 /// What a column holds for all events of a site.
 pub enum Cell {
@@ -124,10 +124,4 @@ pub fn add_object(templates: &mut tracereel_json::TemplateBuilder, members: Vec<
         templates.value(value);
     }
     templates.text().push(b'}');
-}
-
-/// The rows of a batch that are events.
-pub fn rows_of(batch: &Batch) -> Vec<usize> {
-    let is_blank: Vec<_> = batch.sites().map(|site| site.is_blank()).collect();
-    (0..batch.len()).filter(|&row| !is_blank[batch.rows.sites[row] as usize]).collect()
 }

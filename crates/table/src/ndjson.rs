@@ -2,7 +2,7 @@ use std::io::Write;
 
 use tracereel_json::number::put_int;
 use tracereel_json::{Hole, TemplateBuilder, print_in_order, print_text};
-use tracereel_model::{Batch, Notes, Result, Sink, Site, SlotType, Summary, Value};
+use tracereel_model::{Batch, Copies, Notes, Result, Sink, Site, SlotType, Summary, Value, Window};
 
 use crate::columns::{COLUMNS, Cell, Column, add_object, correlation};
 
@@ -16,6 +16,27 @@ impl<W: Write + Send> NdjsonSink<W> {
     /// Starts a table.
     pub fn new(output: W) -> Self {
         Self { output, summary: Summary::default() }
+    }
+
+    fn write_window(&mut self, batch: &Batch, window: &Window) -> Result<()> {
+        let mut templates = TemplateBuilder::default();
+        for site in window.sites(batch) {
+            if let Some(site) = site.filter(|site| !site.is_blank()) {
+                self.add_template(&mut templates, site);
+            }
+            templates.end();
+        }
+        let templates = templates.finish();
+        let (rows, base) = (&batch.rows, self.summary.facts.base_time_ns.unwrap_or(0));
+        print_in_order(&templates.pieces(&rows.sites, window.rows.clone()), &mut self.output, |piece, out| {
+            for row in piece.clone() {
+                let fill = |hole, room: &mut _| match hole {
+                    Hole::Start => put_int(room, rows.starts[row].saturating_add(base)),
+                    Hole::Duration => put_int(room, rows.durations[row]),
+                };
+                templates.render(rows.sites[row] as usize, rows.slots_of(row), out, fill);
+            }
+        })
     }
 
     fn add_template(&self, templates: &mut TemplateBuilder, site: Site<'_>) {
@@ -55,30 +76,7 @@ impl<W: Write + Send> NdjsonSink<W> {
 impl<W: Write + Send> Sink for NdjsonSink<W> {
     fn write_batch(&mut self, batch: &Batch) -> Result<()> {
         self.summary.add(batch);
-        let mut templates = TemplateBuilder::default();
-        for site in batch.sites() {
-            if !site.is_blank() {
-                self.add_template(&mut templates, site);
-            }
-            templates.end();
-        }
-        let (templates, rows, base) =
-            (templates.finish(), &batch.rows, self.summary.facts.base_time_ns.unwrap_or(0));
-        print_in_order(rows.len(), &mut self.output, |range, out| {
-            for row in range {
-                templates.render(rows.sites[row] as usize, rows.slots_of(row), out, |hole, room| {
-                    put_int(
-                        room,
-                        if hole == Hole::Start {
-                            rows.starts[row].saturating_add(base)
-                        } else {
-                            rows.durations[row]
-                        },
-                    )
-                });
-            }
-            Ok(())
-        })?;
+        batch.for_each_window(Copies::PerSite, |window| self.write_window(batch, window))?;
         Ok(self.output.flush()?)
     }
 

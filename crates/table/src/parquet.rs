@@ -13,7 +13,7 @@ use tracereel_model::{Batch, Error, Notes, Result, Sink};
 
 use crate::{ArrowRows, schema};
 
-/// Writes the table as one Parquet file, with a row group for each batch and its columns coded in parallel.
+/// Writes the table as one Parquet file, with the columns of each row group coded in parallel.
 pub struct ParquetSink<W: Write> {
     file: SerializedFileWriter<W>,
     factory: ArrowRowGroupWriterFactory,
@@ -74,8 +74,13 @@ impl<W: Write + Send> ParquetSink<W> {
 
 impl<W: Write + Send> Sink for ParquetSink<W> {
     fn write_batch(&mut self, batch: &Batch) -> Result<()> {
-        let pieces = self.rows.convert(batch)?;
-        if pieces.is_empty() { Ok(()) } else { self.write_row_group(&pieces).map_err(plain) }
+        self.rows.enter(batch);
+        while let Some(pieces) = self.rows.next_rows(batch)? {
+            if !pieces.is_empty() {
+                self.write_row_group(&pieces).map_err(plain)?;
+            }
+        }
+        Ok(())
     }
 
     fn close(&mut self) -> Result<Notes> {

@@ -168,7 +168,7 @@ impl Timeline {
 
     /// Whether it is time to [`take`](Self::take) the batch.
     pub fn is_full(&self) -> bool {
-        self.sites.builder.batch().is_full()
+        self.sites.is_full()
     }
 
     /// Hands the batch over and starts another.

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use tracereel_model::bytes::put_varint;
-use tracereel_model::{BatchBuilder, Field, Interner, KernelStat, Kind, NewEvent};
+use tracereel_model::{BatchBuilder, Field, Interner, KernelStat, Kind, NewEvent, limits};
 
 use crate::tracks::Track;
 use crate::{FLOW, Number, Place, Record};
@@ -51,6 +51,11 @@ pub struct Sites {
 }
 
 impl Sites {
+    /// Keys count too, since each has a copy of a name that the batch holds once.
+    pub fn is_full(&self) -> bool {
+        self.builder.batch().is_full() || self.keys.size_in_bytes() >= 2 * limits::BATCH_BYTES
+    }
+
     pub fn push(&mut self, placed: &Placed<'_>) {
         self.split(placed);
         let time = placed.record.time;

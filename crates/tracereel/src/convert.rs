@@ -123,7 +123,7 @@ pub(crate) fn write<'a>(
             (write(&mut zstd)?, zstd.finish()?).0
         }
     };
-    output.commit(false)?;
+    output.commit()?;
     Ok(notes)
 }
 

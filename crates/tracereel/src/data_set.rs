@@ -7,8 +7,9 @@ use tracereel_analysis::Selection;
 use tracereel_model::{Batch, Error, Notes, Result, Sink, pump};
 use tracereel_table::ParquetSink;
 
+use crate::distinct::{Listed, distinct_traces};
 use crate::edit::select;
-use crate::files::{all_traces_under, unless_other_json};
+use crate::files::unless_other_json;
 use crate::output::{Unfinished, check_target, folder_of, is_stream};
 use crate::{Job, run_tasks};
 
@@ -23,7 +24,8 @@ pub fn write(input: &Path, output: &Path, job: &Job) -> Result<Notes> {
         )
         .in_file(output));
     }
-    let (files, parent) = (all_traces_under(&[input.to_owned()])?, folder_of(output));
+    let (files, mut notes) = distinct_traces(&[input.to_owned()], None, job)?;
+    let parent = folder_of(output);
     let in_output = |error: std::io::Error| Error::from(error).in_file(output);
     let staging = tempfile::Builder::new()
         .prefix(".tracereel-")
@@ -31,7 +33,7 @@ pub fn write(input: &Path, output: &Path, job: &Job) -> Result<Notes> {
         .map_err(|error| in_output(error.kind().into()))?;
     let (_listed, new) = (Unfinished::new(staging.path()), staging.path().join("new"));
     let numbered: Vec<_> = files.iter().enumerate().collect();
-    let parts = run_tasks(&numbered, |&(number, (file, was_found))| {
+    let parts = run_tasks(&numbered, |&(number, Listed { path: file, was_found })| {
         let Some(mut source) =
             unless_other_json(select(file, &Selection::default(), true, &parent, job), *was_found)?
         else {
@@ -55,7 +57,6 @@ pub fn write(input: &Path, output: &Path, job: &Job) -> Result<Notes> {
             .and_then(|()| sink.close());
         written.map(|_| first.facts.notes).map_err(|error| error.in_file(output))
     });
-    let mut notes = Notes::default();
     parts.into_iter().try_for_each(|part| part.map(|part| notes.absorb(&part)))?;
     if output.exists() {
         fs::rename(output, staging.path().join("old")).map_err(in_output)?;

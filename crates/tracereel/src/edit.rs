@@ -7,7 +7,7 @@ use tracereel_analysis::{Align, Cut, Launches, Merge, MergeInput, Selection};
 use tracereel_model::{Batch, Notes, Result, Source, Trace};
 
 use crate::convert::write;
-use crate::files::all_traces_under;
+use crate::distinct::{Listed, distinct_traces};
 use crate::output::folder_of;
 use crate::{Format, Input, Job, run_tasks};
 
@@ -89,15 +89,11 @@ pub fn merge(
     job: &Job,
 ) -> Result<Notes> {
     let format = format.map_or_else(|| Format::of(output), Ok)?;
-    let (files, folder) = (all_traces_under(paths)?, folder_of(output));
-    // An earlier result in the folder that is being merged is no rank of it.
-    let files: Vec<_> = files
-        .into_iter()
-        .filter(|(file, was_found)| !was_found || !same_file::is_same_file(file, output).unwrap_or(false))
-        .collect();
-    let inputs: Vec<_> = files.iter().map(|(file, _)| file.as_path()).collect();
-    write(&inputs, output, format, job, || {
-        let opened = run_tasks(&files, |(file, was_found)| -> Result<_> {
+    let (files, mut notes) = distinct_traces(paths, Some(output), job)?;
+    let folder = folder_of(output);
+    let inputs: Vec<_> = files.iter().map(|file| file.path.as_path()).collect();
+    let written = write(&inputs, output, format, job, || {
+        let opened = run_tasks(&files, |Listed { path: file, was_found }| -> Result<_> {
             let trace = crate::files::unless_other_json(
                 Input::open(file, job).and_then(|input| input.trace_on_disk(&folder)),
                 *was_found,
@@ -110,5 +106,7 @@ pub fn merge(
             Ok(MergeInput { name, trace })
         });
         Ok(Box::new(Merge::new(inputs.collect::<Result<_>>()?, selection, align, &folder)))
-    })
+    })?;
+    notes.absorb(&written);
+    Ok(notes)
 }

@@ -1,4 +1,4 @@
-//! Which files a command works on, and where each one's output goes.
+//! Pairs each file to pack or unpack with its output, and runs such tasks side by side.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use tracereel_model::{Error, ErrorKind, Result};
-use walkdir::WalkDir;
 
+use crate::InputFormat;
+use crate::folder::{files_under, nothing_to_take, traces_under, without_compression};
 use crate::input::is_standard_stream;
-use crate::{Input, InputFormat, Job};
 
 /// One file to pack or unpack.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,56 +24,6 @@ pub struct Task {
     pub was_found: bool,
 }
 
-/// The files under `path`, in order of name, whose format `is_wanted`; or `path` itself if it is no folder.
-///
-/// Files that cannot be read are listed too, so that they are reported rather than passed over.
-pub fn traces_under(path: &Path, is_wanted: impl Fn(InputFormat) -> bool + Sync) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let is_hidden = |entry: &walkdir::DirEntry| {
-        entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let entries = WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry));
-    let entries = entries.map(|entry| {
-        entry.map(walkdir::DirEntry::into_path).map_err(|error| Error::invalid(error.to_string()))
-    });
-    let files = entries.collect::<Result<Vec<_>>>()?.into_par_iter().filter(|file| {
-        file.is_file()
-            && match Input::open(file, &Job::default()) {
-                Ok(input) => is_wanted(input.format()),
-                Err(error) => {
-                    !matches!(error.kind, ErrorKind::NotATrace(_)) || is_named_like_a_trace(file, &is_wanted)
-                }
-            }
-    });
-    let files: Vec<_> = files.collect();
-    if files.is_empty() {
-        Err(Error::invalid("the folder holds no file that this command takes").in_file(path))
-    } else {
-        Ok(files)
-    }
-}
-
-/// Every trace under `paths`, and whether it was found in a folder rather than named.
-pub(crate) fn all_traces_under(paths: &[PathBuf]) -> Result<Vec<(PathBuf, bool)>> {
-    let mut all = Vec::new();
-    for path in paths {
-        let mut files = traces_under(path, |_| true)?;
-        // A trace that has been packed in place would otherwise count twice.
-        let captures: HashSet<_> = files
-            .iter()
-            .filter(|file| file.extension().is_some_and(|extension| extension == "reel"))
-            .map(|file| file.with_extension(""))
-            .collect();
-        files.retain(|file| !captures.contains(&without_compression(file)));
-        // So that `rank-10` follows `rank-9`.
-        files.sort_by_key(|file| (file.parent().map(Path::to_owned), file.as_os_str().len()));
-        all.extend(files.into_iter().map(|file| (file, path.is_dir())));
-    }
-    Ok(all)
-}
-
 /// `None` for JSON that `was_found` in a folder and turned out to be no trace, as a configuration file is.
 pub fn unless_other_json<T>(result: Result<T>, was_found: bool) -> Result<Option<T>> {
     match result {
@@ -82,56 +32,52 @@ pub fn unless_other_json<T>(result: Result<T>, was_found: bool) -> Result<Option
     }
 }
 
-/// An empty `rank-3.json` is a failed trace, where an empty `job.log` is nothing of ours.
-fn is_named_like_a_trace(file: &Path, is_wanted: impl Fn(InputFormat) -> bool) -> bool {
-    match without_compression(file).extension().and_then(|extension| extension.to_str()) {
-        Some("reel") => is_wanted(InputFormat::Capture),
-        Some("json" | "pftrace" | "perfetto-trace") => is_wanted(InputFormat::Chrome),
-        _ => false,
-    }
-}
-
-fn without_compression(path: &Path) -> PathBuf {
-    let is_compressed = path.extension().is_some_and(|extension| extension == "gz" || extension == "zst");
-    if is_compressed { path.with_extension("") } else { path.to_owned() }
+/// Where the capture of a trace goes by default.
+pub(crate) fn capture_name(trace: &Path) -> PathBuf {
+    let mut name = OsString::from(without_compression(trace));
+    name.push(".reel");
+    name.into()
 }
 
 /// Pairs each trace under `paths` with its capture: `a.json` and `a.json.gz` become `a.json.reel`.
 ///
-/// `output` names the capture of a single file, and otherwise a folder. Two inputs with one output are refused.
+/// A link to another of the folder's traces is passed over. `output` names the capture of a single file, and otherwise a folder. Two inputs with one output are refused.
 pub fn plan_pack(paths: &[PathBuf], output: Option<&Path>) -> Result<Vec<Task>> {
-    plan(
-        paths,
-        output,
-        |format| matches!(format, InputFormat::Chrome | InputFormat::Perfetto),
-        |input| {
-            let mut name = OsString::from(without_compression(input));
-            name.push(".reel");
-            Ok(name.into())
-        },
-    )
+    plan(paths, output, |path| traces_to_pack(path, output), |input| Ok(capture_name(input)))
+}
+
+fn traces_to_pack(path: &Path, output: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let mut traces =
+        files_under(path, |format| matches!(format, InputFormat::Chrome | InputFormat::Perfetto))?;
+    // An earlier run may have packed and removed them all.
+    let capture_folder = output.unwrap_or(path);
+    if traces.is_empty() && !(capture_folder.is_dir() && captures_under(capture_folder).is_ok()) {
+        return Err(nothing_to_take(path));
+    }
+    let files: HashSet<_> =
+        traces.iter().filter(|trace| !trace.is_symlink()).map(|trace| identity(trace)).collect();
+    traces.retain(|trace| {
+        !trace.is_symlink() || !trace.canonicalize().is_ok_and(|target| files.contains(&target))
+    });
+    Ok(traces)
+}
+
+fn captures_under(path: &Path) -> Result<Vec<PathBuf>> {
+    traces_under(path, |format| format == InputFormat::Capture)
 }
 
 /// Pairs each capture under `paths` with its original, as [`plan_pack`] does the other way round.
 pub fn plan_unpack(paths: &[PathBuf], output: Option<&Path>) -> Result<Vec<Task>> {
-    plan(
-        paths,
-        output,
-        |format| format == InputFormat::Capture,
-        |input| match input.extension() {
-            Some(extension) if extension == "reel" => Ok(input.with_extension("")),
-            _ => {
-                Err(Error::invalid("the name does not end in .reel, so name the output with -o")
-                    .in_file(input))
-            }
-        },
-    )
+    plan(paths, output, captures_under, |input| match input.extension() {
+        Some(extension) if extension == "reel" => Ok(input.with_extension("")),
+        _ => Err(Error::invalid("the name does not end in .reel, so name the output with -o").in_file(input)),
+    })
 }
 
 fn plan(
     paths: &[PathBuf],
     output: Option<&Path>,
-    is_wanted: fn(InputFormat) -> bool,
+    find: impl Fn(&Path) -> Result<Vec<PathBuf>>,
     rename: fn(&Path) -> Result<PathBuf>,
 ) -> Result<Vec<Task>> {
     let is_one_file = matches!(paths, [path] if !path.is_dir());
@@ -140,7 +86,7 @@ fn plan(
     let mut tasks = Vec::new();
     let mut claimed = HashMap::new();
     for path in paths {
-        for input in traces_under(path, is_wanted)? {
+        for input in find(path)? {
             let root = if input == *path { path.parent().unwrap_or(path) } else { path };
             let output = match output {
                 Some(output) if is_standard_stream(output) || (is_one_file && !names_folder(output)) => {

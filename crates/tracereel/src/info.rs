@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
-use tracereel_model::{DeviceId, Note, Result, Summary};
+use tracereel_model::{Checkpoint, DeviceId, Note, Result, Summary};
 
-use crate::{Input, InputFormat, Job};
+use crate::{Input, InputFormat, Job, snapshot};
 use tracereel_model::pump;
 
 /// A trace at a glance. Times are nanoseconds.
@@ -18,6 +18,10 @@ pub struct Info {
     pub source: Option<String>,
     /// Whether `unpack` can give an original back.
     pub has_original: bool,
+    /// The file that was packed or, if this is no capture, that would be.
+    pub original: Option<OriginalInfo>,
+    /// The program that wrote the capture, and its version.
+    pub writer: Option<String>,
     /// The size of the file.
     pub bytes: u64,
     /// The number of events.
@@ -39,6 +43,30 @@ pub struct Info {
     /// What was noticed in the source.
     #[serde(serialize_with = "as_text")]
     pub notes: Vec<Note>,
+}
+
+/// The bytes that `unpack` gives.
+#[derive(Clone, Debug, Serialize)]
+pub struct OriginalInfo {
+    /// How many there are.
+    pub bytes: u64,
+    /// Their hash, as `xxhsum -H3` prints it.
+    pub xxh3: String,
+    /// Whether they are the file's own, once any gzip or zstd is removed, rather than their equivalent.
+    pub is_exact: bool,
+    /// When the file was last modified, in RFC 3339 form.
+    pub modified: Option<String>,
+}
+
+impl From<Checkpoint> for OriginalInfo {
+    fn from(checkpoint: Checkpoint) -> Self {
+        Self {
+            bytes: checkpoint.digest.bytes,
+            xxh3: format!("{:016x}", checkpoint.digest.xxh3),
+            is_exact: checkpoint.is_exact,
+            modified: checkpoint.modified_ns.map(|ns| snapshot::timestamp(ns).to_string()),
+        }
+    }
 }
 
 /// A device and how much of the trace is on it.
@@ -79,7 +107,9 @@ pub fn info(path: &Path, job: &Job) -> Result<Info> {
     Ok(Info {
         is_capture,
         source: summary.facts.source.clone(),
-        has_original: is_capture && summary.original.is_some(),
+        has_original: is_capture && summary.has_original(),
+        original: summary.checkpoint.filter(|_| summary.has_original()).map(OriginalInfo::from),
+        writer: summary.writer.clone(),
         bytes,
         events: summary.events(),
         start_ns: span.map(|span| span.start_ns),
@@ -95,9 +125,10 @@ pub fn info(path: &Path, job: &Job) -> Result<Info> {
 
 fn devices(summary: &Summary) -> Vec<DeviceUse> {
     let mut devices = BTreeMap::new();
-    for (&stream, &activities) in &summary.streams {
+    let directory = summary.facts.device_directory();
+    for (&stream, &activities) in summary.streams.iter() {
         let id = DeviceId { instance: None, ..summary.with_known_type(stream) };
-        let described = summary.facts.device(None, id.device);
+        let described = directory.get(None, id.device);
         let device = devices.entry(id).or_insert_with(|| DeviceUse {
             id: id.to_string(),
             name: described.map(|info| info.name.clone()).filter(|name| !name.is_empty()),

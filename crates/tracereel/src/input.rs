@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use tracereel_amd::CsvSource;
 use tracereel_chrome::ChromeSource;
-use tracereel_model::{Batch, Error, ErrorKind, Notes, Result, Severity, Source, Trace};
+use tracereel_model::{Batch, Digest, Digester, Error, ErrorKind, Notes, Result, Severity, Source, Trace};
 use tracereel_reader::{Capture, StreamReader};
 use tracereel_sqlite::SqliteSource;
 
 use crate::Job;
+use crate::snapshot::{self, Snapshot};
 use crate::spool::{Watched, spool};
 
 /// How much of a file is looked at to recognise it.
@@ -56,9 +57,13 @@ pub struct Input {
     format: InputFormat,
     /// Its bytes, decompressed and as UTF-8.
     bytes: Bytes,
-    /// Set if it is a regular file that needs no decoding, so that it can be mapped or opened again.
-    plain_file: Option<File>,
+    /// Set if it is a regular file.
+    file: Option<File>,
+    modified_ns: Option<i64>,
+    is_compressed: bool,
     is_utf16: bool,
+    /// Whether it is JSON with nothing in it, such as `[]`.
+    is_blank: bool,
     /// A guess at the length of `bytes`.
     expected_bytes: usize,
     job: Job,
@@ -103,17 +108,21 @@ impl Input {
             [] => "the file is empty",
             _ => "its format is not one that tracereel reads",
         }))?;
-        let length =
-            file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |about| about.len() as usize);
+        let about = file.as_ref().and_then(|file| file.metadata().ok()).filter(|about| about.is_file());
+        let length = about.as_ref().map_or(0, |about| about.len() as usize);
         let expected_bytes = length.saturating_mul(if is_compressed { 20 } else { 1 });
-        let plain_file = file
-            .filter(|file| !is_compressed && !is_utf16 && file.metadata().is_ok_and(|about| about.is_file()));
+        let is_closed =
+            matches!(head.trim_ascii_end(), [.., b']' | b'}']) && head.len() < HEAD_BYTES as usize;
+        let is_blank = format == InputFormat::Chrome && is_closed && tracereel_chrome::is_blank_json(&head);
         Ok(Self {
             name: name.to_owned(),
             format,
             bytes,
-            plain_file,
+            file: file.filter(|_| about.is_some()),
+            modified_ns: about.as_ref().and_then(snapshot::modified_ns),
+            is_compressed,
             is_utf16,
+            is_blank,
             expected_bytes,
             job: job.clone(),
         })
@@ -133,18 +142,44 @@ impl Input {
         self.is_utf16
     }
 
+    pub(crate) fn is_blank(&self) -> bool {
+        self.is_blank
+    }
+
+    /// The file as it is now, if it is a regular one.
+    pub(crate) fn snapshot(&self) -> Result<Option<Snapshot>> {
+        let snapshot = self.file.as_ref().map(|file| Snapshot::of(file.try_clone()?)).transpose();
+        snapshot.map_err(|error| Error::from(error).in_file(&self.name))
+    }
+
+    /// The file, if it needs no decoding, so that it can be mapped or opened again.
+    fn plain_file(&self) -> Option<&File> {
+        self.file.as_ref().filter(|_| !self.is_compressed && !self.is_utf16)
+    }
+
     pub(crate) fn into_bytes(self) -> Bytes {
         self.bytes
     }
 
-    /// Starts reading it from front to back.
-    pub fn source(self) -> Result<Box<dyn Source>> {
-        self.source_of(|bytes| bytes)
+    /// The digest of the bytes that a capture of it would unpack to.
+    pub(crate) fn digest(mut self) -> Result<Digest> {
+        let mut digester = Digester::default();
+        let copied = match self.format {
+            InputFormat::Perfetto => tracereel_perfetto::copy_packets(self.bytes, &mut digester),
+            _ => match io::copy(&mut self.bytes, &mut digester) {
+                // A compressed stream that is cut short is packed as far as it goes.
+                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error.into()),
+                _ => Ok(()),
+            },
+        };
+        copied.map_err(|error| error.in_file(&self.name))?;
+        Ok(digester.digest())
     }
 
-    /// Like [`source`](Self::source), reading through whatever `wrap` puts around the decoded bytes.
-    pub(crate) fn source_of(self, wrap: impl FnOnce(Bytes) -> Bytes) -> Result<Box<dyn Source>> {
-        let (bytes, is_named_file) = (wrap(self.bytes), self.plain_file.is_some());
+    /// Starts reading it from front to back.
+    pub fn source(self) -> Result<Box<dyn Source>> {
+        let is_named_file = self.plain_file().is_some();
+        let bytes = self.bytes;
         let source = || -> Result<Box<dyn Source>> {
             Ok(match self.format {
                 InputFormat::Capture => Box::new(StreamReader::new(bytes)?),
@@ -156,7 +191,9 @@ impl Input {
             })
         };
         let source = source().map_err(|error| error.in_file(&self.name))?;
-        Ok(Box::new(Checked { source, name: self.name, job: self.job }))
+        let origin = Origin { modified_ns: self.modified_ns, is_utf16: self.is_utf16 };
+        let origin = (self.format != InputFormat::Capture).then_some(origin);
+        Ok(Box::new(Checked { source, name: self.name, origin, job: self.job }))
     }
 
     /// Makes it readable more than once. A capture is mapped; anything else is read now, and kept in
@@ -181,7 +218,7 @@ impl Input {
 
     /// The capture, if it is one that can be mapped.
     pub(crate) fn mapped(&self) -> Result<Option<Capture>> {
-        let file = self.plain_file.as_ref().filter(|_| self.format == InputFormat::Capture);
+        let file = self.plain_file().filter(|_| self.format == InputFormat::Capture);
         file.map(Capture::from_file).transpose().map_err(|error| error.in_file(&self.name))
     }
 }
@@ -217,9 +254,9 @@ impl Read for CutShort {
 }
 
 /// Counts what is read toward a job's progress.
-pub(crate) struct Counted<R> {
-    pub bytes: R,
-    pub job: Job,
+struct Counted<R> {
+    bytes: R,
+    job: Job,
 }
 
 impl<R: Read> Read for Counted<R> {
@@ -230,7 +267,7 @@ impl<R: Read> Read for Counted<R> {
     }
 }
 
-fn refuse_repairs(job: &Job, notes: &Notes) -> Result<()> {
+pub(crate) fn refuse_repairs(job: &Job, notes: &Notes) -> Result<()> {
     let faults = notes
         .0
         .iter()
@@ -243,19 +280,38 @@ fn refuse_repairs(job: &Job, notes: &Notes) -> Result<()> {
     })
 }
 
-/// Names the file in a source's errors, and applies the job's settings.
+/// What a source cannot know of the file whose bytes it reads.
+#[derive(Clone, Copy)]
+struct Origin {
+    modified_ns: Option<i64>,
+    is_utf16: bool,
+}
+
+/// Names the file in a source's errors and checkpoints, and applies the job's settings.
 struct Checked {
     source: Box<dyn Source>,
     name: PathBuf,
+    /// `None` for a capture, whose checkpoints are about another file.
+    origin: Option<Origin>,
     job: Job,
+}
+
+impl Checked {
+    fn read(&mut self) -> Result<Option<Batch>> {
+        self.job.advance(0)?;
+        let Some(mut batch) = self.source.next_batch()? else { return Ok(None) };
+        refuse_repairs(&self.job, &batch.facts.notes)?;
+        let checkpoint = batch.original.as_mut().and_then(|section| section.checkpoint.as_mut());
+        if let Some((checkpoint, origin)) = checkpoint.zip(self.origin) {
+            checkpoint.modified_ns = origin.modified_ns;
+            checkpoint.is_exact &= !origin.is_utf16;
+        }
+        Ok(Some(batch))
+    }
 }
 
 impl Source for Checked {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let batch = self.job.advance(0).and_then(|()| self.source.next_batch()).and_then(|batch| {
-            batch.iter().try_for_each(|batch| refuse_repairs(&self.job, &batch.facts.notes))?;
-            Ok(batch)
-        });
-        batch.map_err(|error| error.in_file(&self.name))
+        self.read().map_err(|error| error.in_file(&self.name))
     }
 }

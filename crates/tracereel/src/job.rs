@@ -32,6 +32,16 @@ impl Job {
         self.shared.is_stopped.store(true, Ordering::Relaxed);
     }
 
+    /// The same job, with leave to replace its output.
+    pub(crate) fn overwriting(&self) -> Self {
+        Self { overwrite: true, ..self.clone() }
+    }
+
+    /// The same job, for reading something other than its input, which `strict` is not about.
+    pub(crate) fn lenient(&self) -> Self {
+        Self { strict: false, ..self.clone() }
+    }
+
     /// Counts bytes read, and fails if the work has been stopped.
     pub(crate) fn advance(&self, bytes: u64) -> Result<()> {
         self.shared.bytes_read.fetch_add(bytes, Ordering::Relaxed);

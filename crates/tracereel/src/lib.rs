@@ -16,32 +16,42 @@
 //! # Ok::<(), tracereel::Error>(())
 //! ```
 
-mod archive;
 mod convert;
 mod data_set;
+mod distinct;
 mod edit;
 mod files;
+mod folder;
 mod info;
 mod input;
 mod job;
 mod output;
+mod pack;
+mod passed_over;
+mod removal;
 pub mod replay;
 mod salvage;
 mod serve;
+mod snapshot;
 mod spool;
 mod stats;
+mod terminal;
+mod unpack;
 
-pub use archive::{Archived, pack, unpack};
 pub use convert::{Format, convert};
 pub use edit::{cut, merge, read};
-pub use files::{Task, plan_pack, plan_unpack, run_tasks, traces_under, unless_other_json};
-pub use info::{DeviceUse, Info, info};
+pub use files::{Task, plan_pack, plan_unpack, run_tasks, unless_other_json};
+pub use folder::traces_under;
+pub use info::{DeviceUse, Info, OriginalInfo, info};
 pub use input::{Input, InputFormat};
 pub use job::Job;
 pub use output::discard_unfinished_outputs;
+pub use pack::pack;
+pub use passed_over::PassedOver;
 pub use salvage::{Salvaged, recover, verify};
 pub use serve::Viewing;
 pub use stats::stats;
+pub use terminal::is_terminal_control;
 pub use tracereel_analysis::{
     Align, Change, DeviceStats, Diff, DiffRow, GroupBy, KernelDetail, Launches, Regex, Selection, Stats,
     StatsOptions, StatsRow, Straggler, diff,
@@ -52,3 +62,4 @@ pub use tracereel_reader::{Capture, StreamReader};
 pub use tracereel_record as record;
 pub use tracereel_table as table;
 pub use tracereel_writer::Writer;
+pub use unpack::{Archived, unpack};

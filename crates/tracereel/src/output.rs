@@ -1,9 +1,10 @@
 //! Outputs that appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use same_file::Handle;
 use tempfile::NamedTempFile;
@@ -11,6 +12,7 @@ use tracereel_model::{Error, Result};
 
 use crate::Job;
 use crate::input::is_standard_stream;
+use crate::terminal::Escaped;
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -26,6 +28,16 @@ pub fn discard_unfinished_outputs() {
         _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
     }
     std::mem::forget(paths);
+}
+
+/// Makes [`discard_unfinished_outputs`], and so the exit that follows it, wait while the result lives.
+pub(crate) fn hold_off_signals() -> impl Sized {
+    unfinished()
+}
+
+/// Makes the name of a file survive a power cut.
+pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder_of(path))?.sync_all() } else { Ok(()) }
 }
 
 /// Lists a temporary path as unfinished for as long as it lives.
@@ -85,12 +97,20 @@ enum Destination {
     File(NamedTempFile, Unfinished),
 }
 
+impl Destination {
+    fn stream(stream: impl Write + IsTerminal + Send + 'static) -> Self {
+        Self::Stream(if stream.is_terminal() { Box::new(Escaped(stream)) } else { Box::new(stream) })
+    }
+}
+
 /// A file that takes its name only on [`commit`](Self::commit), or a stream.
 pub(crate) struct Output {
     destination: Destination,
     path: PathBuf,
     overwrite: bool,
     written: u64,
+    /// The modification time that the file is to have.
+    pub modified: Option<SystemTime>,
 }
 
 impl Output {
@@ -98,10 +118,8 @@ impl Output {
     pub fn create(path: &Path, inputs: &[&Path], job: &Job) -> Result<Self> {
         check_target(path, inputs, job)?;
         let destination = match path {
-            _ if is_standard_stream(path) => Ok(Destination::Stream(Box::new(io::stdout()))),
-            _ if is_stream(path) => {
-                File::options().write(true).open(path).map(|file| Destination::Stream(Box::new(file)))
-            }
+            _ if is_standard_stream(path) => Ok(Destination::stream(io::stdout())),
+            _ if is_stream(path) => File::options().write(true).open(path).map(Destination::stream),
             _ if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             _ => temporary_beside(path, inputs).map(|file| {
                 let listed = Unfinished::new(file.path());
@@ -110,20 +128,24 @@ impl Output {
         };
         let destination = destination.map_err(|error| Error::from(error).in_file(path))?;
         let path = if is_standard_stream(path) { Path::new("standard output") } else { path };
-        Ok(Self { destination, path: path.to_owned(), overwrite: job.overwrite, written: 0 })
+        Ok(Self { destination, path: path.to_owned(), overwrite: job.overwrite, written: 0, modified: None })
     }
 
-    /// Gives the file its name, and tells its size. If `durable`, both survive a power cut.
-    pub fn commit(mut self, durable: bool) -> Result<u64> {
+    /// Gives the file its name, and tells its size.
+    pub fn commit(mut self) -> Result<u64> {
         self.flush()?;
         let Destination::File(file, _listed) = self.destination else { return Ok(self.written) };
         let persist = || {
+            // As with gzip, a file system that refuses the time costs only the time.
+            if let Some(modified) = self.modified {
+                _ = file.as_file().set_modified(modified);
+            }
             // Without a sync, a crash could leave an empty file in place of the one that was replaced.
-            if durable || self.path.exists() {
+            if self.path.exists() {
                 file.as_file().sync_all()?;
             }
             if self.overwrite { file.persist(&self.path) } else { file.persist_noclobber(&self.path) }?;
-            if durable && cfg!(unix) { File::open(folder_of(&self.path))?.sync_all() } else { Ok(()) }
+            io::Result::Ok(())
         };
         persist().map_err(|error| Error::from(error).in_file(&self.path))?;
         Ok(self.written)

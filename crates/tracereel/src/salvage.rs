@@ -4,18 +4,19 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::path::Path;
 
-use tracereel_model::{Batch, Error, Result, Severity};
+use tracereel_model::{Batch, Error, ErrorKind, Result, Severity};
 use tracereel_reader::{Piece, Salvage};
 use tracereel_writer::Writer;
 
 use crate::Job;
 use crate::input::is_standard_stream;
 use crate::output::{Output, is_stream};
+use crate::unpack::Restorer;
 
 /// What a scan of a capture found.
 #[derive(Debug, Default)]
 pub struct Salvaged {
-    /// Chunks that are whole.
+    /// Chunks that are whole or can be mended.
     pub chunks: u64,
     /// The events in them.
     pub events: u64,
@@ -25,6 +26,8 @@ pub struct Salvaged {
     pub damaged_bytes: u64,
     /// Events that are gone. Unknown if the index is gone too.
     pub lost_events: Option<u64>,
+    /// Whether all that was written is still there, once any flipped bits are mended.
+    pub is_whole: bool,
 }
 
 fn open(path: &Path) -> Result<Salvage> {
@@ -44,6 +47,7 @@ fn open(path: &Path) -> Result<Salvage> {
     Salvage::from_file(&copy)
 }
 
+/// Gives `take` each sound batch. One keeps its part of the original only if that and all before it restore rightly.
 fn scan(
     path: &Path,
     mut salvage: Salvage,
@@ -51,11 +55,21 @@ fn scan(
     mut take: impl FnMut(Batch) -> Result<()>,
 ) -> Result<Salvaged> {
     let mut found = Salvaged::default();
-    for piece in salvage.by_ref() {
+    let mut restorer = Some(Restorer::new(io::sink()));
+    let mut restores_rightly = true;
+    while let Some(piece) = salvage.next() {
         job.advance(0)?;
         match piece {
-            Piece::Intact(batch) => {
-                (found.chunks, found.events) = (found.chunks + 1, found.events + batch.len() as u64);
+            Piece::Intact(mut batch) => {
+                found.chunks += 1;
+                found.events += batch.len() as u64;
+                restorer = restorer.filter(|_| salvage.summary().original.is_some());
+                if let Some(Err(fault)) = restorer.as_mut().map(|restorer| restorer.add(&batch)) {
+                    found.faults.push(fault.in_file(path));
+                    restores_rightly = false;
+                    restorer = None;
+                }
+                batch.original = batch.original.filter(|_| restorer.is_some());
                 take(*batch).map_err(|error| error.in_file(path))?;
             }
             Piece::Damaged { fault, bytes } => {
@@ -64,38 +78,35 @@ fn scan(
             }
         }
     }
-    Ok(Salvaged { lost_events: salvage.missing_events(), ..found })
+    found.lost_events = salvage.missing_events();
+    found.is_whole = restores_rightly && salvage.has_every_chunk() && found.lost_events == Some(0);
+    Ok(found)
 }
 
-/// Checks every byte of a capture, decodes every event, and restores its original without writing it.
+/// Checks every byte of a capture, decodes every event, and checks its original against the stored digest.
 ///
 /// Damage is listed in the result. An error means that the file could not be examined at all.
 pub fn verify(path: &Path, job: &Job) -> Result<Salvaged> {
     let salvage = open(path).map_err(|error| error.in_file(path))?;
-    scan(path, salvage, job, |batch| {
-        batch.original.as_ref().map_or(Ok(()), |_| crate::archive::restore_batch(&batch, &mut io::sink()))
-    })
+    scan(path, salvage, job, |_| Ok(()))
 }
 
-/// Copies every intact chunk of a capture, also those after the damage, into a new one.
+/// Copies every intact chunk of a capture, also those after the damage, into a new one, and mends flipped bits.
+///
+/// Unless the result [is whole](Salvaged::is_whole), the new capture says so and has no original.
 pub fn recover(input: &Path, output: &Path, job: &Job) -> Result<Salvaged> {
     let salvage = open(input).map_err(|error| error.in_file(input))?;
-    // What is left of a damaged original must not pass for all of it.
-    let is_complete = salvage.has_every_chunk();
     let mut writer = Writer::new(Output::create(output, &[input], job)?)?;
-    let found = scan(input, salvage, job, |batch| {
-        writer.append(&Batch { original: batch.original.filter(|_| is_complete), ..batch })
-    })?;
-    if found.chunks == 0 && !found.faults.is_empty() {
-        return Err(Error::invalid("no chunk is intact, so there is nothing to recover").in_file(input));
+    let found = scan(input, salvage, job, |batch| writer.append(&batch))?;
+    if !found.is_whole {
+        if found.chunks == 0 {
+            return Err(Error::invalid("no chunk is intact, so there is nothing to recover").in_file(input));
+        }
+        // The chunk that holds this note restores nothing, so a fragment cannot pass for the original.
+        let losses = found.faults.iter().filter(|fault| !matches!(fault.kind, ErrorKind::FlippedBit { .. }));
+        let text = "stretches lost from the capture that this one was recovered from";
+        writer.facts_mut().notes.count(Severity::Damaged, text, losses.count().max(1) as u64);
     }
-    if !is_complete {
-        writer.facts_mut().notes.count(
-            Severity::Damaged,
-            "stretches lost from the capture that this one was recovered from",
-            found.faults.len().max(1) as u64,
-        );
-    }
-    writer.finish()?.commit(false)?;
+    writer.finish()?.commit()?;
     Ok(found)
 }

@@ -47,7 +47,7 @@ impl Viewing {
             .mapped()?
             .is_some_and(|capture| capture.summary().original.as_deref() == Some(tracereel_perfetto::FORMAT))
         {
-            crate::archive::restore(&mut *opened.source()?, &mut trace)?;
+            crate::unpack::restore(&mut *opened.source()?, &mut trace)?;
         } else if opened.format() == InputFormat::Perfetto {
             std::io::copy(&mut opened.into_bytes(), &mut trace)
                 .map_err(|error| Error::from(error).in_file(input))?;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use tracereel_analysis::{Stats, StatsBuilder, StatsOptions};
 use tracereel_model::{Notes, Result};
 
-use crate::files::{all_traces_under, unless_other_json};
+use crate::distinct::{Listed, distinct_traces};
+use crate::files::unless_other_json;
 use crate::{Input, Job};
 
 /// Adds up the traces in `paths`, files or folders. Also tells what was noticed in each.
@@ -13,7 +14,11 @@ pub fn stats(paths: &[PathBuf], options: &StatsOptions, job: &Job) -> Result<(St
     let folder = std::env::temp_dir();
     let mut builder = StatsBuilder::new(options, &folder);
     let (mut notes, mut unmatched, mut matches) = (Vec::new(), Vec::new(), false);
-    for (file, was_found) in all_traces_under(paths)? {
+    let (files, about_folders) = distinct_traces(paths, None, job)?;
+    if let Some(folder) = paths.iter().find(|path| path.is_dir() && !about_folders.0.is_empty()) {
+        notes.push((folder.clone(), about_folders));
+    }
+    for Listed { path: file, was_found } in files {
         let added = Input::open(&file, job).and_then(|input| match builder.takes_sources() {
             true => builder.add_source(&mut *input.source()?),
             false => builder.add_trace(input.trace(&folder)?.into()),

@@ -19,8 +19,10 @@ use std::io::Write;
 use tracereel_codec::frame::{self, Frame};
 use tracereel_codec::{ChunkEntry, Index, encode_chunk};
 pub use tracereel_model as model;
-use tracereel_model::{Batch, BatchBuilder, ChunkOutline, Facts, Notes, Sink, Summary};
+use tracereel_model::{Batch, BatchBuilder, ChunkOutline, ErrorKind, Facts, Notes, Sink, Summary};
 pub use tracereel_model::{Error, NewEvent, Result};
+
+const WRITER: &str = concat!("tracereel ", env!("CARGO_PKG_VERSION"));
 
 /// Appends events to a capture. It never seeks, so any [`Write`] will do.
 ///
@@ -43,6 +45,7 @@ impl<W: Write> Writer<W> {
             pending: BatchBuilder::default(),
             is_usable: true,
         };
+        writer.index.summary.writer = Some(WRITER.to_owned());
         writer.put(&frame::header())?;
         Ok(writer)
     }
@@ -61,14 +64,40 @@ impl<W: Write> Writer<W> {
         &mut self.pending.batch_mut().facts
     }
 
-    /// Adds a batch, as a chunk of its own.
+    /// Adds a batch, as a chunk of its own, or as several if it is too large for one.
+    ///
+    /// # Errors
+    /// Fails if the output does, or if the batch is past a chunk's limits and cannot be divided.
+    /// Earlier chunks stay valid; later writes are refused.
     pub fn append(&mut self, batch: &Batch) -> Result<()> {
         self.seal()?;
-        let payload = encode_chunk(batch)?;
+        let appended = self.put_chunks(batch);
+        self.is_usable &= appended.is_ok();
+        appended
+    }
+
+    fn put_chunks(&mut self, batch: &Batch) -> Result<()> {
+        // Only its source can divide a batch's part of an original.
+        let can_divide = batch.len() > 1 && batch.original.is_none();
+        let payload = match encode_chunk(batch) {
+            Err(Error { kind: ErrorKind::Limit { .. }, .. }) if can_divide => return self.put_halves(batch),
+            encoded => encoded?,
+        };
         let (offset, outline) = (self.offset, self.index.summary.add(batch));
         self.put_frame(Some(outline), &payload)?;
         self.index.chunks.push(ChunkEntry { offset, outline });
         Ok(())
+    }
+
+    fn put_halves(&mut self, batch: &Batch) -> Result<()> {
+        let middle = batch.len() / 2;
+        let mut half = BatchBuilder::default();
+        half.batch_mut().facts = batch.facts.clone();
+        half.batch_mut().properties = batch.properties.clone();
+        half.copy_rows(batch, 0..middle);
+        self.put_chunks(&half.take())?;
+        half.copy_rows(batch, middle..batch.len());
+        self.put_chunks(&half.take())
     }
 
     /// Ends the open chunk and flushes the output.

@@ -64,6 +64,8 @@ pub struct Spans<'a> {
     processes: HashMap<u32, Id>,
     /// Each device's process, id, and time with and without the activities at zero.
     devices: Vec<(Id, DeviceId, [Span; 2])>,
+    /// Positions in `devices`, by process and device number.
+    device_numbers: HashMap<(Id, u32), u32>,
 }
 
 impl<'a> Spans<'a> {
@@ -78,6 +80,7 @@ impl<'a> Spans<'a> {
             tracks,
             processes,
             devices,
+            device_numbers: HashMap::default(),
         }
     }
 
@@ -109,23 +112,21 @@ impl<'a> Spans<'a> {
         groups.number(name, site.type_name(), label.is_none(), kernel)
     }
 
+    fn device_number(&mut self, process: Id, id: DeviceId) -> u32 {
+        *self.device_numbers.entry((process, id.device)).or_insert_with_key(|(process, _)| {
+            self.devices.push((process.clone(), DeviceId { instance: None, ..id }, [Span::NONE; 2]));
+            self.devices.len() as u32 - 1
+        })
+    }
+
     fn plan(&mut self, site: Site<'_>, track: u32, groups: &mut Groups) -> Option<Plan> {
         let (bracket, activity) = (Bracket::of(site), site.activity());
         let is_selected = self.options.selection.admits(site)
             && (!self.options.kernels || activity == ActivityType::KERNEL);
         (site.layout().has_start && (bracket.is_some() || site.kind() == Kind::SPAN && is_selected))
             .then_some(())?;
-        let work = work_of(site).zip(site.device()).filter(|_| bracket.is_none()).map(|(work, id)| {
-            let (process, id) = (site.process(), DeviceId { instance: None, ..id });
-            let known =
-                self.devices.iter().rposition(|device| device.0 == process && device.1.device == id.device);
-            (
-                known.unwrap_or_else(|| {
-                    (self.devices.len(), self.devices.push((process, id, [Span::NONE; 2]))).0
-                }) as u32,
-                work,
-            )
-        });
+        let work = work_of(site).zip(site.device()).filter(|_| bracket.is_none());
+        let work = work.map(|(work, id)| (self.device_number(site.process(), id), work));
         self.processes.entry(track).or_insert_with(|| site.process());
         let flags = [
             (activity == ActivityType::KERNEL, KERNEL),
@@ -247,13 +248,11 @@ impl<'a> Spans<'a> {
             }
         }
 
+        let described = summary.facts.device_directory();
         for (sweep, (process, id, _)) in sweeps.into_iter().zip(&self.devices) {
             let rank = rank_of(process);
-            let name = summary
-                .facts
-                .device(rank, id.device)
-                .map(|info| info.name.clone())
-                .filter(|name| !name.is_empty());
+            let name =
+                described.get(rank, id.device).map(|info| info.name.clone()).filter(|name| !name.is_empty());
             found.devices.push(sweep.finish(DeviceStats {
                 rank,
                 device: summary.with_known_type(*id).to_string(),

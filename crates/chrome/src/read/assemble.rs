@@ -3,8 +3,8 @@
 use tracereel_json::{Style, pack_tokens, parse, print, print_text, scan_tolerantly, unescape};
 use tracereel_model::bytes::{put_counted, put_varint};
 use tracereel_model::{
-    ActivityType, Batch, Field, Interner, Kind, Layout, Notes, Packer, Property, SiteRecord, Value, ValueId,
-    limits,
+    ActivityType, Batch, Checkpoint, Field, Interner, Kind, Layout, Notes, Packer, Property, SiteRecord,
+    Value, ValueId, limits,
 };
 
 use super::parser::Parser;
@@ -34,6 +34,7 @@ pub struct Assembler {
     sites: Interner,
     /// The length of the first event of each site, added up.
     site_text_bytes: usize,
+    property_bytes: usize,
     packer: Packer,
     scratch: Vec<u8>,
     constants: Vec<ValueId>,
@@ -42,17 +43,17 @@ pub struct Assembler {
 impl Assembler {
     pub fn is_full(&self) -> bool {
         let Spelling { layouts, values, odd_times, interludes, .. } = &self.spelling;
-        self.batch.is_full()
+        limits::fills_batch(self.batch.len(), self.batch.filling_bytes() + self.property_bytes)
             || self.site_text_bytes + layouts.len() + values.len() + odd_times.len() + interludes.len()
                 >= 2 * limits::BATCH_BYTES
     }
 
-    pub fn take(&mut self) -> Batch {
+    pub fn take(&mut self, checkpoint: Checkpoint) -> Batch {
         let Self { batch, spelling, .. } = std::mem::replace(
             self,
             Self { batch_number: self.batch_number + 1, expected_bytes: usize::MAX >> 8, ..Self::default() },
         );
-        Batch { original: Some(spelling.into_section()), ..batch }
+        Batch { original: Some(spelling.into_section(checkpoint)), ..batch }
     }
 
     pub fn notes(&mut self) -> &mut Notes {
@@ -72,6 +73,7 @@ impl Assembler {
             true => self.interlude(self.batch.len(), interlude::PROPERTY, &[]),
             false => self.interlude(self.batch.len(), interlude::REPAIRED_PROPERTY, text),
         }
+        self.property_bytes += property.size_in_bytes();
         self.batch.properties.push(property);
     }
 

@@ -1,8 +1,10 @@
 //! Everything around the events: the top-level object, its other values, and how the file ends.
 
+use std::collections::VecDeque;
+
 use memchr::memmem;
 use tracereel_json::{Repair, Stop, facts, skip_space};
-use tracereel_model::{Batch, Error, ErrorKind, Property, Result, Severity, limits};
+use tracereel_model::{Batch, Digester, Ending, Error, ErrorKind, Property, Result, Severity, limits};
 
 use super::End;
 use super::assemble::Assembler;
@@ -46,9 +48,8 @@ impl Dialect {
     pub fn of(head: &[u8]) -> Result<Self> {
         let content = &head[content_start(head)..];
         let is_bare_array = content.starts_with(b"[");
-        let is_blank = content.iter().all(|byte| b"[]{},".contains(byte) || byte.is_ascii_whitespace());
         if !super::looks_like_json(head)
-            || (is_bare_array && !is_blank && memmem::find(content, b"\"ph\"").is_none())
+            || (is_bare_array && !super::is_blank_json(head) && memmem::find(content, b"\"ph\"").is_none())
         {
             return Err(ErrorKind::NotATrace("the JSON has no trace events").into());
         }
@@ -97,6 +98,10 @@ pub struct Document {
     state: State,
     is_trace: bool,
     assembler: Assembler,
+    /// Of the text that has been understood.
+    digester: Digester,
+    /// The batches that are complete.
+    pub ready: VecDeque<Batch>,
     /// Text that has been read but not yet understood, and where it starts in the input.
     pending: Vec<u8>,
     offset: u64,
@@ -117,6 +122,8 @@ impl Document {
             state: State::Start,
             is_trace: false,
             assembler,
+            digester: Digester::default(),
+            ready: VecDeque::new(),
             pending: Vec::new(),
             offset: 0,
             retry_at: 0,
@@ -130,12 +137,12 @@ impl Document {
         mut piece: &[u8],
         guess: Option<usize>,
         end: Option<End>,
-    ) -> Result<Option<Batch>> {
+    ) -> Result<()> {
         if let Some(parsed) =
             guess.filter(|_| self.pending.is_empty() && self.state == State::Events { is_first: false })
         {
             self.assembler.append(parser, piece, self.offset);
-            self.offset += parsed as u64;
+            self.pass(&piece[..parsed]);
             piece = &piece[parsed..];
         }
         let mut pending = std::mem::take(&mut self.pending);
@@ -143,7 +150,8 @@ impl Document {
         if end.is_some() || pending.len() >= self.retry_at.max(1) {
             let mut at = 0;
             while let Some(length) = self.step(parser, &pending[at..], end.is_some())? {
-                (at, self.offset) = (at + length, self.offset + length as u64);
+                self.pass(&pending[at..at + length]);
+                at += length;
             }
             pending.drain(..at);
             self.retry_at = (2 * pending.len()).min(limits::VALUE_BYTES + 1);
@@ -156,11 +164,27 @@ impl Document {
             }
         }
         self.pending = pending;
-        end.map(|end| self.finish(end)).transpose()?;
-        Ok((end.is_some() || self.assembler.is_full()).then(|| self.assembler.take()))
+        if let Some(end) = end {
+            let ending = self.finish(end)?;
+            self.end_batch(Some(ending));
+        }
+        Ok(())
     }
 
-    fn finish(&mut self, end: End) -> Result<()> {
+    /// Moves past text that the assembler has been given.
+    fn pass(&mut self, text: &[u8]) {
+        self.digester.add(text);
+        self.offset += text.len() as u64;
+        if self.assembler.is_full() {
+            self.end_batch(None);
+        }
+    }
+
+    fn end_batch(&mut self, ending: Option<Ending>) {
+        self.ready.push_back(self.assembler.take(self.digester.checkpoint(ending)));
+    }
+
+    fn finish(&mut self, end: End) -> Result<Ending> {
         let (rest, offset) = (std::mem::take(&mut self.pending), self.offset);
         let unread = skip_separator(&rest, 0);
         let is_closed = matches!(self.state, State::Over | State::Rubbish);
@@ -174,15 +198,19 @@ impl Document {
             });
         }
         self.assembler.keep(&rest);
+        self.digester.add(&rest);
         // The format lets an array stay open, so that a crashing program leaves a usable trace.
         let lacks_only_brackets = unread == rest.len() && self.is_trace && end == End::Whole;
         if !is_closed && !lacks_only_brackets || end == End::Cut {
             self.assembler.notes().count_at(Severity::Damaged, CUT_SHORT, offset + unread as u64);
+            Ok(Ending::Open)
         } else if !is_closed && !self.dialect.is_lines {
             let severity = if self.dialect.is_object { Severity::Repaired } else { Severity::Remark };
             self.assembler.notes().count_at(severity, MISSING_BRACKETS, offset + unread as u64);
+            Ok(Ending::Open)
+        } else {
+            Ok(Ending::Closed)
         }
-        Ok(())
     }
 
     /// Takes in what it can from the start of `text`, and tells how much. `None` if it needs more.

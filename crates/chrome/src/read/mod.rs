@@ -16,13 +16,12 @@ mod shape;
 mod sites;
 mod time;
 
-use std::collections::VecDeque;
 use std::io::{self, Read};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
-use tracereel_model::{Batch, Error, Result, Source};
+use tracereel_model::{Batch, Result, Source};
 
 use self::document::{Dialect, Document};
 use self::parser::Parser;
@@ -36,12 +35,17 @@ pub fn looks_like_json(head: &[u8]) -> bool {
     matches!(head.get(document::content_start(head)), Some(b'{' | b'['))
 }
 
+/// Whether `head` has nothing but brackets and commas, as `[]` has, so that nothing shows it to be a trace.
+pub fn is_blank_json(head: &[u8]) -> bool {
+    let content = &head[document::content_start(head)..];
+    content.iter().all(|byte| b"[]{},".contains(byte) || byte.is_ascii_whitespace())
+}
+
 /// A Chrome JSON trace, read in blocks.
 pub struct ChromeSource<R> {
     pieces: Pieces<R>,
     document: Document,
     workers: Vec<(Parser, Vec<u8>)>,
-    ready: VecDeque<Batch>,
 }
 
 impl<R: Read + Send> ChromeSource<R> {
@@ -59,43 +63,44 @@ impl<R: Read + Send> ChromeSource<R> {
         let dialect = Dialect::of(&head)?;
         pieces.carry = head;
         let workers = (0..rayon::current_num_threads()).map(|_| (Parser::new(dialect), Vec::new())).collect();
-        Ok(Self { pieces, document: Document::new(dialect, expected_bytes), workers, ready: VecDeque::new() })
+        Ok(Self { pieces, document: Document::new(dialect, expected_bytes), workers })
     }
 
     /// Reads pieces until a batch is full or the input ends.
     fn advance(&mut self) -> Result<()> {
         let stop = AtomicBool::new(false);
-        let pieces = Mutex::new((&mut self.pieces, 0..));
-        let turns = Turns::new((&mut self.document, &mut self.ready, None::<Error>));
+        let pieces = Mutex::new(&mut self.pieces);
+        let turns = Turns::new((&mut self.document, Ok(())));
         self.workers.par_iter_mut().with_max_len(1).for_each(|(parser, buffer)| {
             while !stop.load(Ordering::Relaxed) {
-                let (piece, ticket) = {
-                    let (pieces, tickets) = &mut *pieces.lock().unwrap_or_else(PoisonError::into_inner);
-                    let Some(piece) = pieces.next(buffer).transpose() else { break };
-                    (piece, tickets.next().unwrap_or_default())
-                };
+                // The lock is poisoned if another thread has panicked, which rayon is about to pass on.
+                let Ok(mut pieces) = pieces.lock() else { break };
+                let Some(piece) = pieces.next(buffer).transpose() else { break };
+                let ticket = turns.draw();
+                drop(pieces);
                 let guess = piece.as_ref().ok().and_then(|piece| parser.guess(&buffer[..piece.length]));
-                turns.take(ticket, |(document, ready, failure)| {
-                    if failure.is_none() {
-                        let taken = piece.and_then(|piece| {
+                let goes_on = ticket.take_turn(|(document, outcome)| {
+                    if outcome.is_ok() {
+                        *outcome = piece.and_then(|piece| {
                             document.take(parser, &buffer[..piece.length], guess, piece.end)
                         });
-                        *failure = taken.map(|batch| ready.extend(batch)).err();
                     }
-                    stop.fetch_or(failure.is_some() || !ready.is_empty(), Ordering::Relaxed);
+                    outcome.is_ok() && document.ready.is_empty()
                 });
+                stop.fetch_or(goes_on != Some(true), Ordering::Relaxed);
             }
         });
-        turns.into_inner().2.map_or(Ok(()), Err)
+        let (_, outcome) = turns.into_inner();
+        outcome
     }
 }
 
 impl<R: Read + Send> Source for ChromeSource<R> {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
-        if self.ready.is_empty() {
+        if self.document.ready.is_empty() {
             self.advance()?;
         }
-        Ok(self.ready.pop_front())
+        Ok(self.document.ready.pop_front())
     }
 }
 

@@ -11,6 +11,7 @@ use std::ops::Range;
 use tracereel_json::{Repair, Stop, Token, TokenKind, scan_into, scan_tolerantly, unescape};
 use tracereel_model::{Error, Notes, Result, Severity, limits};
 
+use super::PIECE_BYTES;
 use super::assemble::Imports;
 use super::boundary::{self, can_follow_event, skip_separator};
 use super::document::Dialect;
@@ -91,7 +92,8 @@ impl Parser {
         is_between_events.then(|| self.parse(text, false, false).ok())?
     }
 
-    /// Parses events into [`run`](Self::run) until they end or more text is needed, and tells where that is.
+    /// Parses events into [`run`](Self::run), and tells where it stopped: where they end, where more text
+    /// is needed, or after a piece's worth, so that no run overfills a batch.
     pub fn parse(&mut self, text: &[u8], opens_array: bool, is_last_text: bool) -> Result<usize> {
         self.begin_run();
         let mut at = 0;
@@ -119,6 +121,9 @@ impl Parser {
             };
             self.run.rows.push(self.draft.finish(site));
             at = end;
+            if at >= PIECE_BYTES {
+                return Ok(at);
+            }
         }
     }
 

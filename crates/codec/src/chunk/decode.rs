@@ -1,6 +1,7 @@
 use rayon::prelude::*;
 use tracereel_model::bytes::{Cursor, OrMalformed};
-use tracereel_model::{Batch, Error, Layout, Pool, Property, Result, Rows, Section, Tables, limits};
+use tracereel_model::limits::ChunkCounts;
+use tracereel_model::{Batch, Layout, Pool, Property, Result, Rows, Section, Tables};
 
 use super::{TIME_STREAMS, take_front};
 use crate::channel::ResidualReader;
@@ -17,9 +18,6 @@ pub fn decode_chunk(payload: &[u8], events: u32) -> Result<Batch> {
 
 /// Decodes a chunk from its decompressed streams.
 pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
-    if events as usize > limits::CHUNK_EVENTS {
-        return Err(Error::limit("the number of events in a chunk", limits::CHUNK_EVENTS));
-    }
     let mut streams = streams.into_iter();
     let mut take = |count: usize| {
         Some(streams.by_ref().take(count).collect::<Vec<_>>())
@@ -28,6 +26,13 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     };
     let [table_bytes, pool, sequence, lengths] = take(4)?.try_into().expect("four were taken");
     let chunk = records::root::<fb::Chunk>(&table_bytes)?;
+    let mut counts = ChunkCounts {
+        events: events as usize,
+        sites: chunk.sites().map_or(0, |sites| sites.count() as usize),
+        layouts: chunk.layouts().map_or(0, |layouts| layouts.len()),
+        ..ChunkCounts::default()
+    };
+    counts.check()?;
     let registers = chunk.register_count() as usize;
     let columns = take(TIME_STREAMS + registers)?;
     let parts = split_segments(&columns, &lengths, chunk.segment_count()).or_malformed("segment list")?;
@@ -40,10 +45,9 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     let original_streams = take(chunk.original_streams() as usize)?;
 
     let stems: Vec<fb::Stem> = items(chunk.stems()).copied().collect();
-    let site_count = chunk.sites().map_or(0, |sites| sites.count() as usize).min(limits::CHUNK_EVENTS / 2);
     let (tables, sequence) = rayon::join(
         || load_tables(chunk, &stems, pool),
-        || sequence::decode(&sequence, events as usize, site_count),
+        || sequence::decode(&sequence, counts.events, counts.sites),
     );
     let (tables, stem_of_site) = tables.or_malformed("site table")?;
     let (timed, slotted) = super::coded_sites(&tables, &stems, &stem_of_site);
@@ -58,19 +62,16 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     is_consistent.then_some(()).or_malformed("column plan")?;
 
     let (sites, mut closes) = sequence.or_malformed("event sequence")?;
-    let mut slot_count = 0u64;
-    let slot_ends: Vec<u32> = sites
-        .iter()
-        .map(|&site| (slot_count += u64::from(slotted[site as usize].slots), slot_count as u32).1)
-        .collect();
-    let site_slots: u64 = slotted.iter().map(|site| u64::from(site.slots)).sum();
-    if 8 * slot_count + 48 * site_slots * parts.len() as u64 > limits::CHUNK_BYTES as u64 / 2 {
-        return Err(Error::limit("the size of a chunk's varying values in bytes", limits::CHUNK_BYTES / 2));
-    }
+    let slot_ends = sites.iter().map(|&site| {
+        counts.slots = counts.slots.saturating_add(slotted[site as usize].slots as usize);
+        counts.slots as u32
+    });
+    let slot_ends: Vec<u32> = slot_ends.collect();
+    counts.check()?;
     let zeros = || vec![0; sites.len()];
     // Zeroing fresh memory takes long enough to share.
     let ((mut starts, mut durations), mut slots) =
-        rayon::join(|| (zeros(), zeros()), || vec![0; slot_count as usize]);
+        rayon::join(|| (zeros(), zeros()), || vec![0; counts.slots]);
 
     let first_slot = |row: usize| row.checked_sub(1).map_or(0, |before| slot_ends[before]);
     let mut rest = (&mut *starts, &mut *durations, &mut *closes, &mut *slots);
@@ -124,6 +125,7 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
         name: name.to_owned(),
         streams: original_streams,
         least_level: 0,
+        checkpoint: chunk.checkpoint().map(records::load_checkpoint),
     });
     Ok(Batch { tables, rows, facts: records::load_facts(chunk.facts()), properties, original })
 }
@@ -145,8 +147,8 @@ fn load_tables(chunk: fb::Chunk<'_>, stems: &[fb::Stem], pool: Vec<u8>) -> Optio
     let last_value = tables.pool.last_id();
     let mut fields =
         items(chunk.fields()).map(|field| records::load_field(field).filter(|field| field.key <= last_value));
-    let stored_sites = chunk.sites().filter(|sites| sites.count() as usize <= limits::CHUNK_EVENTS / 2)?;
-    for layout in items(chunk.layouts()).take(limits::CHUNK_EVENTS / 2) {
+    let stored_sites = chunk.sites()?;
+    for layout in items(chunk.layouts()) {
         let own = (0..layout.field_count()).map(|_| fields.next()?).collect::<Option<_>>()?;
         tables.layouts.push(Layout::new(layout.has_start(), layout.has_duration(), own)?);
     }

@@ -4,7 +4,7 @@ use flatbuffers::FlatBufferBuilder;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use tracereel_model::bytes::put_varint;
-use tracereel_model::{Batch, Error, Result, SiteRecord, SlotType, Tables, limits};
+use tracereel_model::{Batch, Result, SiteRecord, SlotType, Tables};
 
 use crate::channel::ResidualWriter;
 use crate::noise::NoiseWriter;
@@ -55,11 +55,12 @@ impl SlotPlan {
 }
 
 /// Encodes a batch as a chunk's payload.
+///
+/// # Errors
+/// Fails if it is past any limit that [`decode_chunk`](crate::decode_chunk) has.
 pub fn encode_chunk(batch: &Batch) -> Result<Vec<u8>> {
     let Batch { tables, rows, .. } = batch;
-    if batch.len() > limits::CHUNK_EVENTS {
-        return Err(Error::limit("the number of events in a chunk", limits::CHUNK_EVENTS));
-    }
+    batch.counts().check()?;
     let (stems, stem_of_site) = sites::stems(tables);
     let (lanes, lane_of_stem) = plan::lanes(batch, &stems, &stem_of_site);
     let mut slot_plan = SlotPlan::new(tables, &stems);
@@ -123,6 +124,7 @@ pub fn encode_chunk(batch: &Batch) -> Result<Vec<u8>> {
     let ((), (sequence, site_vectors)) = rayon::join(code_slots, code_sites);
 
     let table_bytes = build_tables(batch, &stems, &site_vectors, &lanes, origin, segments.len(), &slot_plan);
+    records::root::<fb::Chunk>(&table_bytes)?;
     let (columns, lengths) = concatenate(parts);
     let (time_streams, residuals) = columns.split_at(super::TIME_STREAMS);
     let first = [&table_bytes, tables.pool.as_bytes(), &sequence, &lengths];
@@ -202,6 +204,7 @@ fn build_tables(
         .predictors
         .iter()
         .map(|predictor| fb::Predictor::new(predictor.operand, predictor.register.into(), predictor.base));
+    let checkpoint = batch.original.as_ref().and_then(|section| section.checkpoint);
     let args = fb::ChunkArgs {
         sites: Some(fb::Sites::create(builder, &sites)),
         stems: Some(builder.create_vector(stems)),
@@ -217,6 +220,7 @@ fn build_tables(
         property_keys: store_strings(builder, batch.properties.iter().map(|property| &property.key)),
         original: batch.original.as_ref().map(|section| builder.create_string(&section.name)),
         original_streams: batch.original.as_ref().map_or(0, |section| section.streams.len() as u32),
+        checkpoint: checkpoint.map(|checkpoint| records::store_checkpoint(builder, checkpoint)),
     };
     let root = fb::Chunk::create(builder, &args);
     builder.finish_minimal(root);

@@ -2969,6 +2969,95 @@ impl<'a> ::flatbuffers::Verifiable for Severity {
 }
 
 impl ::flatbuffers::SimpleToVerifyInSlice for Severity {}
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MIN_ENDING: u8 = 0;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MAX_ENDING: u8 = 2;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+#[allow(non_camel_case_types)]
+pub const ENUM_VALUES_ENDING: [Ending; 3] = [
+  Ending::NOT_YET,
+  Ending::CLOSED,
+  Ending::OPEN,
+];
+
+/// Whether a chunk's part of the original is the last, and if so whether the trace was finished.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[repr(transparent)]
+pub struct Ending(pub u8);
+#[allow(non_upper_case_globals)]
+impl Ending {
+  pub const NOT_YET: Self = Self(0);
+  pub const CLOSED: Self = Self(1);
+  pub const OPEN: Self = Self(2);
+
+  pub const ENUM_MIN: u8 = 0;
+  pub const ENUM_MAX: u8 = 2;
+  pub const ENUM_VALUES: &'static [Self] = &[
+    Self::NOT_YET,
+    Self::CLOSED,
+    Self::OPEN,
+  ];
+  /// Returns the variant's name or "" if unknown.
+  pub fn variant_name(self) -> Option<&'static str> {
+    match self {
+      Self::NOT_YET => Some("NOT_YET"),
+      Self::CLOSED => Some("CLOSED"),
+      Self::OPEN => Some("OPEN"),
+      _ => None,
+    }
+  }
+}
+impl ::core::fmt::Debug for Ending {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    if let Some(name) = self.variant_name() {
+      f.write_str(name)
+    } else {
+      f.write_fmt(format_args!("<UNKNOWN {:?}>", self.0))
+    }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for Ending {
+  type Inner = Self;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    let b = unsafe { ::flatbuffers::read_scalar_at::<u8>(buf, loc) };
+    Self(b)
+  }
+}
+
+impl ::flatbuffers::Push for Ending {
+    type Output = Ending;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        unsafe { ::flatbuffers::emplace_scalar::<u8>(dst, self.0) };
+    }
+}
+
+impl ::flatbuffers::EndianScalar for Ending {
+  type Scalar = u8;
+  #[inline]
+  fn to_little_endian(self) -> u8 {
+    self.0.to_le()
+  }
+  #[inline]
+  #[allow(clippy::wrong_self_convention)]
+  fn from_little_endian(v: u8) -> Self {
+    let b = u8::from_le(v);
+    Self(b)
+  }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Ending {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    u8::run_verifier(v, pos)
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Ending {}
 /// A thread or stream. Each id is the value number of an integer or a text.
 // struct Track, aligned to 4
 #[repr(transparent)]
@@ -6034,6 +6123,192 @@ impl ::core::fmt::Debug for Facts<'_> {
       ds.finish()
   }
 }
+pub enum CheckpointOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// The original from its first byte to the end of one chunk's part of it.
+pub struct Checkpoint<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Checkpoint<'a> {
+  type Inner = Checkpoint<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Checkpoint<'a> {
+  pub const VT_FIRST_BYTE: ::flatbuffers::VOffsetT = 4;
+  pub const VT_BYTES: ::flatbuffers::VOffsetT = 6;
+  pub const VT_XXH3: ::flatbuffers::VOffsetT = 8;
+  pub const VT_ENDING: ::flatbuffers::VOffsetT = 10;
+  pub const VT_IS_EXACT: ::flatbuffers::VOffsetT = 12;
+  pub const VT_MODIFIED_NS: ::flatbuffers::VOffsetT = 14;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Checkpoint { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args CheckpointArgs
+  ) -> ::flatbuffers::WIPOffset<Checkpoint<'bldr>> {
+    let mut builder = CheckpointBuilder::new(_fbb);
+    if let Some(x) = args.modified_ns { builder.add_modified_ns(x); }
+    builder.add_xxh3(args.xxh3);
+    builder.add_bytes(args.bytes);
+    builder.add_first_byte(args.first_byte);
+    builder.add_is_exact(args.is_exact);
+    builder.add_ending(args.ending);
+    builder.finish()
+  }
+
+
+  /// Where the chunk's own part starts.
+  #[inline]
+  pub fn first_byte(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Checkpoint::VT_FIRST_BYTE, Some(0)).unwrap()}
+  }
+  /// The length and the 64-bit XXH3 of all parts so far.
+  #[inline]
+  pub fn bytes(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Checkpoint::VT_BYTES, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn xxh3(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Checkpoint::VT_XXH3, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn ending(&self) -> Ending {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Ending>(Checkpoint::VT_ENDING, Some(Ending::NOT_YET)).unwrap()}
+  }
+  /// Whether they are the file's own bytes, once any gzip or zstd is removed, rather than their equivalent.
+  #[inline]
+  pub fn is_exact(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Checkpoint::VT_IS_EXACT, Some(true)).unwrap()}
+  }
+  /// When the file was last modified, in nanoseconds since 1970.
+  #[inline]
+  pub fn modified_ns(&self) -> Option<i64> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i64>(Checkpoint::VT_MODIFIED_NS, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Checkpoint<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("first_byte", Self::VT_FIRST_BYTE, false)?
+     .visit_field::<u64>("bytes", Self::VT_BYTES, false)?
+     .visit_field::<u64>("xxh3", Self::VT_XXH3, false)?
+     .visit_field::<Ending>("ending", Self::VT_ENDING, false)?
+     .visit_field::<bool>("is_exact", Self::VT_IS_EXACT, false)?
+     .visit_field::<i64>("modified_ns", Self::VT_MODIFIED_NS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct CheckpointArgs {
+    pub first_byte: u64,
+    pub bytes: u64,
+    pub xxh3: u64,
+    pub ending: Ending,
+    pub is_exact: bool,
+    pub modified_ns: Option<i64>,
+}
+impl<'a> Default for CheckpointArgs {
+  #[inline]
+  fn default() -> Self {
+    CheckpointArgs {
+      first_byte: 0,
+      bytes: 0,
+      xxh3: 0,
+      ending: Ending::NOT_YET,
+      is_exact: true,
+      modified_ns: None,
+    }
+  }
+}
+
+pub struct CheckpointBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> CheckpointBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_first_byte(&mut self, first_byte: u64) {
+    self.fbb_.push_slot::<u64>(Checkpoint::VT_FIRST_BYTE, first_byte, 0);
+  }
+  #[inline]
+  pub fn add_bytes(&mut self, bytes: u64) {
+    self.fbb_.push_slot::<u64>(Checkpoint::VT_BYTES, bytes, 0);
+  }
+  #[inline]
+  pub fn add_xxh3(&mut self, xxh3: u64) {
+    self.fbb_.push_slot::<u64>(Checkpoint::VT_XXH3, xxh3, 0);
+  }
+  #[inline]
+  pub fn add_ending(&mut self, ending: Ending) {
+    self.fbb_.push_slot::<Ending>(Checkpoint::VT_ENDING, ending, Ending::NOT_YET);
+  }
+  #[inline]
+  pub fn add_is_exact(&mut self, is_exact: bool) {
+    self.fbb_.push_slot::<bool>(Checkpoint::VT_IS_EXACT, is_exact, true);
+  }
+  #[inline]
+  pub fn add_modified_ns(&mut self, modified_ns: i64) {
+    self.fbb_.push_slot_always::<i64>(Checkpoint::VT_MODIFIED_NS, modified_ns);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> CheckpointBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    CheckpointBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Checkpoint<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Checkpoint<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Checkpoint");
+      ds.field("first_byte", &self.first_byte());
+      ds.field("bytes", &self.bytes());
+      ds.field("xxh3", &self.xxh3());
+      ds.field("ending", &self.ending());
+      ds.field("is_exact", &self.is_exact());
+      ds.field("modified_ns", &self.modified_ns());
+      ds.finish()
+  }
+}
 pub enum ChunkOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -6065,6 +6340,7 @@ impl<'a> Chunk<'a> {
   pub const VT_PROPERTY_KEYS: ::flatbuffers::VOffsetT = 26;
   pub const VT_ORIGINAL: ::flatbuffers::VOffsetT = 28;
   pub const VT_ORIGINAL_STREAMS: ::flatbuffers::VOffsetT = 30;
+  pub const VT_CHECKPOINT: ::flatbuffers::VOffsetT = 32;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6077,6 +6353,7 @@ impl<'a> Chunk<'a> {
   ) -> ::flatbuffers::WIPOffset<Chunk<'bldr>> {
     let mut builder = ChunkBuilder::new(_fbb);
     builder.add_origin_ns(args.origin_ns);
+    if let Some(x) = args.checkpoint { builder.add_checkpoint(x); }
     builder.add_original_streams(args.original_streams);
     if let Some(x) = args.original { builder.add_original(x); }
     if let Some(x) = args.property_keys { builder.add_property_keys(x); }
@@ -6196,6 +6473,13 @@ impl<'a> Chunk<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Chunk::VT_ORIGINAL_STREAMS, Some(0)).unwrap()}
   }
+  #[inline]
+  pub fn checkpoint(&self) -> Option<Checkpoint<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Checkpoint>>(Chunk::VT_CHECKPOINT, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Chunk<'_> {
@@ -6218,6 +6502,7 @@ impl ::flatbuffers::Verifiable for Chunk<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("property_keys", Self::VT_PROPERTY_KEYS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("original", Self::VT_ORIGINAL, false)?
      .visit_field::<u32>("original_streams", Self::VT_ORIGINAL_STREAMS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Checkpoint>>("checkpoint", Self::VT_CHECKPOINT, false)?
      .finish();
     Ok(())
   }
@@ -6237,6 +6522,7 @@ pub struct ChunkArgs<'a> {
     pub property_keys: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
     pub original: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub original_streams: u32,
+    pub checkpoint: Option<::flatbuffers::WIPOffset<Checkpoint<'a>>>,
 }
 impl<'a> Default for ChunkArgs<'a> {
   #[inline]
@@ -6256,6 +6542,7 @@ impl<'a> Default for ChunkArgs<'a> {
       property_keys: None,
       original: None,
       original_streams: 0,
+      checkpoint: None,
     }
   }
 }
@@ -6322,6 +6609,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ChunkBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Chunk::VT_ORIGINAL_STREAMS, original_streams, 0);
   }
   #[inline]
+  pub fn add_checkpoint(&mut self, checkpoint: ::flatbuffers::WIPOffset<Checkpoint<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Checkpoint>>(Chunk::VT_CHECKPOINT, checkpoint);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ChunkBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     ChunkBuilder {
@@ -6353,13 +6644,14 @@ impl ::core::fmt::Debug for Chunk<'_> {
       ds.field("property_keys", &self.property_keys());
       ds.field("original", &self.original());
       ds.field("original_streams", &self.original_streams());
+      ds.field("checkpoint", &self.checkpoint());
       ds.finish()
   }
 }
 pub enum IndexOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-/// The only stream of the index frame. A scan of the chunks can rebuild all of it.
+/// The only stream of the index frame. A scan of the chunks can rebuild all of it but `writer`.
 pub struct Index<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
@@ -6385,6 +6677,8 @@ impl<'a> Index<'a> {
   pub const VT_PROCESS_RANKS: ::flatbuffers::VOffsetT = 22;
   pub const VT_FACTS: ::flatbuffers::VOffsetT = 24;
   pub const VT_ORIGINAL: ::flatbuffers::VOffsetT = 26;
+  pub const VT_CHECKPOINT: ::flatbuffers::VOffsetT = 28;
+  pub const VT_WRITER: ::flatbuffers::VOffsetT = 30;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6398,6 +6692,8 @@ impl<'a> Index<'a> {
     let mut builder = IndexBuilder::new(_fbb);
     builder.add_latest_end_at_zero_ns(args.latest_end_at_zero_ns);
     builder.add_events_at_zero(args.events_at_zero);
+    if let Some(x) = args.writer { builder.add_writer(x); }
+    if let Some(x) = args.checkpoint { builder.add_checkpoint(x); }
     if let Some(x) = args.original { builder.add_original(x); }
     if let Some(x) = args.facts { builder.add_facts(x); }
     if let Some(x) = args.process_ranks { builder.add_process_ranks(x); }
@@ -6491,13 +6787,29 @@ impl<'a> Index<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Facts>>(Index::VT_FACTS, None)}
   }
-  /// Set if every chunk has the original bytes of this format.
+  /// Set if the chunks restore all of an original of this format.
   #[inline]
   pub fn original(&self) -> Option<&'a str> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Index::VT_ORIGINAL, None)}
+  }
+  /// The last chunk's, if `original` is set.
+  #[inline]
+  pub fn checkpoint(&self) -> Option<Checkpoint<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Checkpoint>>(Index::VT_CHECKPOINT, None)}
+  }
+  /// The program that wrote the capture, and its version.
+  #[inline]
+  pub fn writer(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Index::VT_WRITER, None)}
   }
 }
 
@@ -6519,6 +6831,8 @@ impl ::flatbuffers::Verifiable for Index<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u32>>>("process_ranks", Self::VT_PROCESS_RANKS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Facts>>("facts", Self::VT_FACTS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("original", Self::VT_ORIGINAL, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Checkpoint>>("checkpoint", Self::VT_CHECKPOINT, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("writer", Self::VT_WRITER, false)?
      .finish();
     Ok(())
   }
@@ -6536,6 +6850,8 @@ pub struct IndexArgs<'a> {
     pub process_ranks: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u32>>>,
     pub facts: Option<::flatbuffers::WIPOffset<Facts<'a>>>,
     pub original: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub checkpoint: Option<::flatbuffers::WIPOffset<Checkpoint<'a>>>,
+    pub writer: Option<::flatbuffers::WIPOffset<&'a str>>,
 }
 impl<'a> Default for IndexArgs<'a> {
   #[inline]
@@ -6553,6 +6869,8 @@ impl<'a> Default for IndexArgs<'a> {
       process_ranks: None,
       facts: None,
       original: None,
+      checkpoint: None,
+      writer: None,
     }
   }
 }
@@ -6611,6 +6929,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> IndexBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Index::VT_ORIGINAL, original);
   }
   #[inline]
+  pub fn add_checkpoint(&mut self, checkpoint: ::flatbuffers::WIPOffset<Checkpoint<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Checkpoint>>(Index::VT_CHECKPOINT, checkpoint);
+  }
+  #[inline]
+  pub fn add_writer(&mut self, writer: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Index::VT_WRITER, writer);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> IndexBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     IndexBuilder {
@@ -6640,6 +6966,8 @@ impl ::core::fmt::Debug for Index<'_> {
       ds.field("process_ranks", &self.process_ranks());
       ds.field("facts", &self.facts());
       ds.field("original", &self.original());
+      ds.field("checkpoint", &self.checkpoint());
+      ds.field("writer", &self.writer());
       ds.finish()
   }
 }

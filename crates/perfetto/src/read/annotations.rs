@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tracereel_model::{Packer, Value};
+use tracereel_model::{Packer, PooledField, Value};
 
-use super::decode::text;
+use super::staging::{Recipe, Staging, text};
 use crate::protos::{DebugAnnotation, InternedData, NestedValue};
 
 const NESTED_DICT: i32 = 1;
@@ -35,52 +35,153 @@ impl Interned {
         }
     }
 
-    /// Pushes an annotation's name and value.
-    pub fn pack_member(&self, annotation: &DebugAnnotation, out: &mut Packer) {
-        match annotation.name_iid.and_then(|iid| self.keys.get(&iid)) {
-            Some(key) => out.push((**key).into()),
-            None => push_text(annotation.name(), out),
-        }
-        self.pack_value(annotation, out);
+    fn key_of(&self, annotation: &DebugAnnotation) -> Option<&Arc<str>> {
+        self.keys.get(&annotation.name_iid?)
     }
 
-    fn pack_value(&self, annotation: &DebugAnnotation, out: &mut Packer) {
-        let DebugAnnotation { bool_value, uint_value, int_value, double_value, pointer_value, .. } =
-            *annotation;
-        let interned = annotation
-            .string_value_iid
-            .and_then(|iid| self.strings.get(&iid))
-            .map(|string| Value::Text(string));
-        let scalars = [
-            int_value.map(Value::Int),
-            uint_value.map(Value::from),
-            bool_value.map(Value::Bool),
-            double_value.map(Value::Float),
-            pointer_value.map(Value::Hex),
-            interned,
-        ];
-        if let Some(value) = scalars.into_iter().flatten().next() {
-            out.push(value);
-        } else if let Some(string) = &annotation.string_value {
-            push_text(string, out);
+    fn content_of<'a>(&'a self, annotation: &'a DebugAnnotation) -> Content<'a> {
+        let scalar = annotation.int_value.map(Value::Int);
+        let scalar = scalar
+            .or(annotation.uint_value.map(Value::from))
+            .or(annotation.bool_value.map(Value::Bool))
+            .or(annotation.double_value.map(Value::Float))
+            .or(annotation.pointer_value.map(Value::Hex));
+        if let Some(value) = scalar {
+            Content::Scalar(value)
+        } else if let Some(text) = annotation.string_value_iid.and_then(|iid| self.strings.get(&iid)) {
+            Content::Shared(text)
+        } else if let Some(bytes) = &annotation.string_value {
+            Content::Text(bytes)
         } else if let Some(json) = &annotation.legacy_json_value {
-            let mut parsed = Packer::default();
-            let is_json = tracereel_json::parse(&[json, &b" "[..]].concat(), &mut parsed)
-                .is_some_and(|end| json[end..].trim_ascii().is_empty());
-            if is_json { out.extend(&parsed) } else { push_text(json, out) }
+            Content::Json(json)
         } else if let Some(nested) = &annotation.nested_value {
-            pack_nested(nested, out);
+            Content::Nested(nested)
         } else if !annotation.dict_entries.is_empty() {
-            out.open_map();
-            annotation.dict_entries.iter().for_each(|entry| self.pack_member(entry, out));
-            out.close();
+            Content::Map(&annotation.dict_entries)
         } else if !annotation.array_values.is_empty() {
-            out.open_list();
-            annotation.array_values.iter().for_each(|item| self.pack_value(item, out));
-            out.close();
+            Content::List(&annotation.array_values)
         } else {
-            out.push(Value::Null);
+            Content::Scalar(Value::Null)
         }
+    }
+
+    /// Appends the fields of an annotation.
+    pub fn add_fields(
+        &self,
+        annotation: &DebugAnnotation,
+        depth: u8,
+        staging: &mut Staging,
+        fields: &mut Vec<PooledField>,
+    ) {
+        let key = match self.key_of(annotation) {
+            Some(key) => staging.pool_shared(key),
+            None => staging.pool_bytes(annotation.name()),
+        };
+        match self.content_of(annotation) {
+            Content::Scalar(value) => staging.builder.pool_field(key, depth, value, fields),
+            Content::Shared(text) => {
+                fields.push(PooledField::constant(key, depth, staging.pool_shared(text)))
+            }
+            Content::Text(bytes) => fields.push(PooledField::constant(key, depth, staging.pool_bytes(bytes))),
+            Content::Map(entries) if depth <= PooledField::DEEPEST_MAP => {
+                fields.push(PooledField::map(key, depth));
+                for entry in entries {
+                    self.add_fields(entry, depth + 1, staging, fields);
+                }
+            }
+            Content::Map(_) | Content::List(_) => {
+                let mut recipe = Recipe::default();
+                self.pack(annotation, &mut Describing { staging, recipe: &mut recipe });
+                let value = staging.pool_composed(recipe, |packer| self.pack(annotation, packer));
+                fields.extend(value.map(|value| PooledField::constant(key, depth, value)));
+            }
+            Content::Json(_) | Content::Nested(_) => {
+                let mut packer = Packer::default();
+                self.pack(annotation, &mut packer);
+                staging.builder.pool_field(key, depth, packer.value(), fields);
+            }
+        }
+    }
+
+    /// Pushes an annotation's value.
+    fn pack(&self, annotation: &DebugAnnotation, out: &mut impl Packing) {
+        match self.content_of(annotation) {
+            Content::Scalar(value) => out.packer().push(value),
+            Content::Shared(text) => out.push_shared(text),
+            Content::Text(bytes) => push_text(bytes, out.packer()),
+            Content::Json(json) => pack_json(json, out.packer()),
+            Content::Nested(nested) => pack_nested(nested, out.packer()),
+            Content::Map(entries) => {
+                out.packer().open_map();
+                for entry in entries {
+                    match self.key_of(entry) {
+                        Some(key) => out.push_shared(key),
+                        None => push_text(entry.name(), out.packer()),
+                    }
+                    self.pack(entry, out);
+                }
+                out.packer().close();
+            }
+            Content::List(items) => {
+                out.packer().open_list();
+                for item in items {
+                    self.pack(item, out);
+                }
+                out.packer().close();
+            }
+        }
+    }
+}
+
+/// What an annotation holds.
+enum Content<'a> {
+    Scalar(Value<'static>),
+    Shared(&'a Arc<str>),
+    Text(&'a [u8]),
+    Json(&'a [u8]),
+    Nested(&'a NestedValue),
+    Map(&'a [DebugAnnotation]),
+    List(&'a [DebugAnnotation]),
+}
+
+/// Takes a value: with its interned strings in full, or as a recipe.
+trait Packing {
+    fn packer(&mut self) -> &mut Packer;
+    fn push_shared(&mut self, text: &Arc<str>);
+}
+
+impl Packing for Packer {
+    fn packer(&mut self) -> &mut Packer {
+        self
+    }
+
+    fn push_shared(&mut self, text: &Arc<str>) {
+        self.push(Value::Text(text));
+    }
+}
+
+struct Describing<'a> {
+    staging: &'a mut Staging,
+    recipe: &'a mut Recipe,
+}
+
+impl Packing for Describing<'_> {
+    fn packer(&mut self) -> &mut Packer {
+        &mut self.recipe.packer
+    }
+
+    fn push_shared(&mut self, text: &Arc<str>) {
+        self.staging.refer_to(text, self.recipe);
+    }
+}
+
+fn pack_json(json: &[u8], out: &mut Packer) {
+    let mut parsed = Packer::default();
+    let end = tracereel_json::parse(&[json, b" "].concat(), &mut parsed);
+    if end.is_some_and(|end| json[end..].trim_ascii().is_empty()) {
+        out.extend(&parsed)
+    } else {
+        push_text(json, out)
     }
 }
 

@@ -4,6 +4,9 @@ use foldhash::HashMap;
 
 use crate::protos::{CLOCK_BOOTTIME, ClockSnapshot, SEQUENCE_CLOCKS};
 
+/// Several times the number of built-in clocks. Each is searched for every event, so there must be a bound.
+const MOST_RELATED_CLOCKS: usize = 32;
+
 /// A clock's id and, if it belongs to one sequence, that sequence's.
 type Key = (u32, u32);
 
@@ -34,7 +37,8 @@ impl Clocks {
 
     pub fn add(&mut self, snapshot: &ClockSnapshot, sequence: u32) {
         self.primary = self.primary.or(snapshot.primary_trace_clock);
-        let readings = snapshot.clocks.iter().take(32).map(|clock| {
+        let trace_clock = (self.trace_clock(), 0);
+        let readings = snapshot.clocks.iter().take(MOST_RELATED_CLOCKS).map(|clock| {
             let unit_ns = clock.unit_multiplier_ns.unwrap_or(1).max(1) as i64;
             (
                 key(clock.clock_id(), sequence),
@@ -50,8 +54,13 @@ impl Clocks {
                 readings.clone().filter(|&(to, ..)| to != from && !SEQUENCE_CLOCKS.contains(&to.0))
             {
                 let known = clock.pairs.iter().position(|(known, _)| *known == to);
-                let index =
-                    known.unwrap_or_else(|| (clock.pairs.len(), clock.pairs.push((to, Vec::new()))).0);
+                let index = known.unwrap_or(clock.pairs.len());
+                if known.is_none() {
+                    if index >= MOST_RELATED_CLOCKS && to != trace_clock {
+                        continue;
+                    }
+                    clock.pairs.push((to, Vec::new()));
+                }
                 let pairs = &mut clock.pairs[index].1;
                 if pairs
                     .last()

@@ -3,57 +3,13 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tracereel_model::{Kind, Packer, Value};
+use tracereel_model::{Kind, Packer, Value, ValueId};
 
 use super::annotations::Interned;
 use super::clocks::Clocks;
-use super::tracks::{Place, Tracks};
+use super::staging::{Decoded, Place, Recipe, Staging, text};
+use super::tracks::Tracks;
 use crate::protos::{self, LegacyEvent, TracePacket, TracePacketDefaults, TrackEvent};
-
-pub fn text(bytes: &[u8]) -> Arc<str> {
-    String::from_utf8_lossy(bytes).into()
-}
-
-/// An event, before begins and ends are paired.
-pub struct Decoded {
-    pub kind: Kind,
-    pub name: Option<Arc<str>>,
-    pub category: Option<Arc<str>>,
-    pub place: Place,
-    pub time: Option<i64>,
-    pub duration: Option<i64>,
-    /// The thread's own clock, in microseconds.
-    pub thread_time: Option<i64>,
-    pub thread_duration: Option<i64>,
-    /// The id of a flow that is still to be told as a start or a step.
-    pub flow: Option<u64>,
-    pub attributes: Packer,
-    pub args: Packer,
-}
-
-impl Decoded {
-    pub fn new(kind: Kind, place: Place, time: i64) -> Self {
-        let (attributes, args) = Default::default();
-        Self {
-            kind,
-            name: None,
-            category: None,
-            place,
-            time: Some(time),
-            duration: None,
-            thread_time: None,
-            thread_duration: None,
-            flow: None,
-            attributes,
-            args,
-        }
-    }
-
-    fn attribute(&mut self, key: &str, value: Value<'_>) {
-        self.attributes.push(key.into());
-        self.attributes.push(value);
-    }
-}
 
 #[derive(Default)]
 struct Sequence {
@@ -78,7 +34,8 @@ pub struct Decoder {
 
 impl Decoder {
     /// Adds a packet's events to `out`. `false` if it has one that cannot be read, since state was lost.
-    pub fn decode(&mut self, packet: TracePacket, out: &mut Vec<Decoded>) -> bool {
+    pub fn decode(&mut self, packet: TracePacket, out: &mut Staging) -> bool {
+        out.begin_packet();
         let id = packet.trusted_packet_sequence_id();
         let sequence = self.sequences.entry(id).or_default();
         if packet.incremental_state_cleared() || packet.sequence_flags() & protos::STATE_CLEARED != 0 {
@@ -124,7 +81,7 @@ struct EventReader<'a> {
     tracks: &'a mut Tracks,
     sequence: &'a mut Sequence,
     time: i64,
-    out: &'a mut Vec<Decoded>,
+    out: &'a mut Staging,
 }
 
 impl EventReader<'_> {
@@ -137,15 +94,7 @@ impl EventReader<'_> {
             .track_uuid
             .filter(|&uuid| uuid != 0 || !is_async)
             .or(defaults.and_then(|defaults| defaults.track_uuid));
-        let interned = &self.sequence.interned;
-        let name_iid = event.name_iid.or(event.legacy_event.as_ref().and_then(|legacy| legacy.name_iid));
-        let name = name_iid
-            .and_then(|iid| interned.names.get(&iid).cloned())
-            .or_else(|| event.name.as_deref().map(text));
-        let categories = event.category_iids.iter().filter_map(|iid| interned.categories.get(iid).cloned());
-        let category = categories
-            .chain(event.categories.iter().map(|name| text(name)))
-            .reduce(|all, next| format!("{all},{next}").into());
+        let name = self.name(event);
         let phase = event
             .legacy_event
             .as_ref()
@@ -167,22 +116,24 @@ impl EventReader<'_> {
             (None, Some(thread)) => thread,
             _ => self.tracks.place(uuid.unwrap_or(0), self.out),
         };
-        let mut decoded = Decoded { name, category, ..Decoded::new(kind, place, self.time) };
-        event
-            .debug_annotations
-            .iter()
-            .for_each(|annotation| self.sequence.interned.pack_member(annotation, &mut decoded.args));
-        event.legacy_event.iter().for_each(|legacy| add_legacy(legacy, &mut decoded));
+        let category = self.category(event);
+        let mut decoded = Decoded { name, category, ..Decoded::new(kind, place, Some(self.time)) };
+        for annotation in &event.debug_annotations {
+            self.sequence.interned.add_fields(annotation, 1, self.out, &mut decoded.args);
+        }
+        if let Some(legacy) = &event.legacy_event {
+            add_legacy(legacy, &mut decoded, self.out);
+        }
         self.sequence.reference_thread_us =
             self.sequence.reference_thread_us.wrapping_add(event.thread_time_delta_us());
         decoded.thread_time = event
             .thread_time_delta_us
             .map(|_| self.sequence.reference_thread_us)
             .or(event.thread_time_absolute_us);
-        let (own, place) = (self.out.len(), decoded.place);
+        let (own, place) = (self.out.events.len(), decoded.place);
         self.out.push(decoded);
         if let Some(thread_time) = self.extra_counters(event) {
-            self.out[own].thread_time = Some(thread_time);
+            self.out.events[own].thread_time = Some(thread_time);
         }
         let going_on = event.flow_ids.iter().chain(&event.flow_ids_old).map(|id| (Kind::FLOW_STEP, id));
         let ending = event
@@ -190,11 +141,41 @@ impl EventReader<'_> {
             .iter()
             .chain(&event.terminating_flow_ids_old)
             .map(|id| (Kind::FLOW_END, id));
-        self.out.extend(
-            going_on
-                .chain(ending)
-                .map(|(kind, &id)| Decoded { flow: Some(id), ..Decoded::new(kind, place, self.time) }),
-        );
+        for (kind, &id) in going_on.chain(ending) {
+            self.out.push(Decoded { flow: Some(id), ..Decoded::new(kind, place, Some(self.time)) });
+        }
+    }
+
+    fn name(&mut self, event: &TrackEvent) -> ValueId {
+        let iid = event.name_iid.or(event.legacy_event.as_ref().and_then(|legacy| legacy.name_iid));
+        match (iid.and_then(|iid| self.sequence.interned.names.get(&iid)), &event.name) {
+            (Some(name), _) => self.out.pool_shared(name),
+            (None, Some(name)) => self.out.pool_bytes(name),
+            (None, None) => ValueId::ABSENT,
+        }
+    }
+
+    /// An event's categories, with commas between them.
+    fn category(&mut self, event: &TrackEvent) -> ValueId {
+        let known = &self.sequence.interned.categories;
+        let interned: Vec<&Arc<str>> = event.category_iids.iter().filter_map(|iid| known.get(iid)).collect();
+        match (&*interned, &*event.categories) {
+            ([], []) => return ValueId::ABSENT,
+            ([only], []) => return self.out.pool_shared(only),
+            ([], [only]) => return self.out.pool_bytes(only),
+            _ => {}
+        }
+        let spelt: Vec<_> = event.categories.iter().map(|category| text(category)).collect();
+        // With no list around its parts, this is no annotation's recipe.
+        let mut recipe = Recipe::default();
+        for category in &interned {
+            self.out.refer_to(category, &mut recipe);
+        }
+        for category in &spelt {
+            recipe.packer.push(Value::Text(category));
+        }
+        let all: Vec<&str> = interned.into_iter().chain(&spelt).map(|category| &**category).collect();
+        self.out.pool_composed(recipe, |packer| packer.push(Value::Text(&all.join(",")))).unwrap_or_default()
     }
 
     /// Adds the samples that ride on an event, and tells the one of the thread's own clock.
@@ -216,14 +197,14 @@ impl EventReader<'_> {
                 ),
             };
             if let Some(&uuid) = usual.filter(|_| own.is_empty()).unwrap_or(own).get(index) {
-                thread_time = self.count(uuid, value, None).or(thread_time);
+                thread_time = self.count(uuid, value, ValueId::ABSENT).or(thread_time);
             }
         }
         thread_time
     }
 
     /// Adds a counter's sample, or, for a thread's own clock, tells it in microseconds.
-    fn count(&mut self, uuid: u64, value: Value<'_>, event_name: Option<Arc<str>>) -> Option<i64> {
+    fn count(&mut self, uuid: u64, value: Value<'_>, event_name: ValueId) -> Option<i64> {
         let counter = self.tracks.counter(uuid).cloned().unwrap_or_default();
         let multiplier = counter.unit_multiplier.filter(|&multiplier| multiplier > 0).unwrap_or(1);
         let value = match value {
@@ -244,21 +225,19 @@ impl EventReader<'_> {
             return Some(value.as_i64()? / 1000);
         }
         let (process, thread) = self.tracks.owner(uuid);
-        let name = self.tracks.name(uuid).or(event_name).unwrap_or_else(|| format!("counter {uuid}").into());
-        let mut sample = Decoded {
-            name: Some(self.tracks.distinct_name(uuid, name)),
-            ..Decoded::new(Kind::COUNTER, (process, thread.unwrap_or(0)), self.time)
-        };
+        let mut sample = Decoded::new(Kind::COUNTER, (process, thread.unwrap_or(0)), Some(self.time));
+        sample.name = self.tracks.counter_name(uuid, event_name, self.out);
         // Chrome's counters belong to a process, so those of its threads need an id to stay apart.
-        thread.into_iter().for_each(|thread| sample.attribute("id", Value::Digits(thread)));
-        sample.args.push("value".into());
-        sample.args.push(value);
+        if let Some(thread) = thread {
+            self.out.add_attribute(&mut sample, "id", Value::Digits(thread));
+        }
+        self.out.add_argument(&mut sample, "value", value);
         self.out.push(sample);
         None
     }
 }
 
-fn add_legacy(legacy: &LegacyEvent, event: &mut Decoded) {
+fn add_legacy(legacy: &LegacyEvent, event: &mut Decoded, staging: &mut Staging) {
     const FLOW_IN: i32 = 1;
     const FLOW_OUT: i32 = 2;
     event.place = (
@@ -297,5 +276,5 @@ fn add_legacy(legacy: &LegacyEvent, event: &mut Decoded) {
     attributes
         .into_iter()
         .filter_map(|(key, value)| Some((key, value?)))
-        .for_each(|(key, value)| event.attribute(key, value));
+        .for_each(|(key, value)| staging.add_attribute(event, key, value));
 }

@@ -4,20 +4,24 @@ mod annotations;
 mod clocks;
 mod decode;
 mod packets;
+mod size;
+mod staging;
 mod tracks;
 
 use std::io::Read;
 
 use foldhash::HashSet;
-pub use packets::{Group, looks_like_perfetto};
+pub use packets::{Group, copy_packets, looks_like_perfetto};
 use prost::Message;
 use tracereel_json::{Style, facts};
 use tracereel_model::{
-    Batch, BatchBuilder, Kind, NewEvent, Notes, Property, Result, Severity, Source, Value,
+    Batch, BatchBuilder, Checkpoint, Digester, Kind, Notes, PooledEvent, PooledField, Property, Result,
+    Severity, Source, Track, Value,
 };
 
-use self::decode::{Decoded, Decoder, text};
+use self::decode::Decoder;
 use self::packets::Packets;
+use self::staging::{Decoded, Staging, text};
 use crate::protos::{self, ChromeMetadata, TracePacket, TrackDescriptor, field};
 use crate::split::{self, PacketRows};
 use crate::wire;
@@ -25,9 +29,13 @@ use crate::wire;
 /// A Perfetto trace, read in groups of packets.
 pub struct PerfettoSource<R> {
     packets: Packets<R>,
+    /// Packets that were read with the last batch's, but whose events did not fit in it.
+    left_over: Option<Group>,
     decoder: Decoder,
     open_flows: HashSet<u64>,
+    digester: Digester,
     has_begun: bool,
+    has_ended: bool,
 }
 
 impl<R: Read + Send> PerfettoSource<R> {
@@ -35,59 +43,86 @@ impl<R: Read + Send> PerfettoSource<R> {
     pub fn new(input: R) -> Self {
         Self {
             packets: Packets::new(input),
+            left_over: None,
             decoder: Decoder::default(),
             open_flows: HashSet::default(),
+            digester: Digester::default(),
             has_begun: false,
+            has_ended: false,
         }
     }
 
-    /// Decodes a group. Tells where each packet's events end among all of them.
-    fn decode(&mut self, group: &Group, batch: &mut Batch) -> (Vec<Decoded>, Vec<usize>) {
+    /// Reads packets, and takes in their track descriptors, since a track can be described after its first use.
+    fn read_group(&mut self, notes: &mut Notes) -> Result<Group> {
         const TRACK_DESCRIPTOR: u32 = 60;
-        // A track can be described after its first use.
-        let descriptors =
-            group.contents().flat_map(wire::fields).filter(|field| field.number == TRACK_DESCRIPTOR);
-        descriptors
-            .filter_map(|field| TrackDescriptor::decode(field.bytes).ok())
-            .for_each(|track| self.decoder.tracks.describe(track));
-        let (mut events, mut ends) =
-            (Vec::with_capacity(group.packets.len()), Vec::with_capacity(group.packets.len()));
-        for bytes in group.contents() {
-            let notes = &mut batch.facts.notes;
-            match TracePacket::decode(bytes) {
-                Ok(packet) => {
-                    count_untyped(bytes, notes);
-                    let properties: Vec<_> = packet
-                        .chrome_events
-                        .iter()
-                        .flat_map(|bundle| &bundle.metadata)
-                        .map(property)
-                        .collect();
-                    if !self.decoder.decode(packet, &mut events) {
-                        notes.count(Severity::Untyped, "track events whose earlier packets were lost", 1);
-                    }
-                    properties.iter().for_each(|property| facts::learn(&mut batch.facts, property));
-                    batch.properties.extend(properties);
-                }
-                Err(_) => notes.count(Severity::Damaged, "packets that cannot be understood", 1),
+        let group = self.packets.next_group(notes)?;
+        let fields = group.contents().filter(|packet| size::is_decodable(packet)).flat_map(wire::fields);
+        for field in fields.filter(|field| field.number == TRACK_DESCRIPTOR) {
+            if let Ok(track) = TrackDescriptor::decode(field.bytes) {
+                self.decoder.tracks.describe(track);
             }
-            ends.push(events.len());
         }
-        (events, ends)
+        Ok(group)
+    }
+
+    /// Decodes a group's packets until they fill a batch. Tells where each one's events end in `staging`.
+    fn decode(&mut self, group: &Group, staging: &mut Staging, batch: &mut Batch) -> Vec<usize> {
+        self.decoder.tracks.begin_batch();
+        let mut ends = Vec::with_capacity(group.packets.len());
+        for bytes in group.contents() {
+            self.decode_packet(bytes, staging, batch);
+            ends.push(staging.events.len());
+            if staging.is_full() {
+                break;
+            }
+        }
+        let text = "lists and categories whose interned strings come to more than an event can hold";
+        batch.facts.notes.count(Severity::Untyped, text, staging.oversized);
+        ends
+    }
+
+    fn decode_packet(&mut self, bytes: &[u8], staging: &mut Staging, batch: &mut Batch) {
+        let notes = &mut batch.facts.notes;
+        if !size::is_decodable(bytes) {
+            return notes.count(Severity::Untyped, "packets with more values than an event can hold", 1);
+        }
+        let Ok(packet) = TracePacket::decode(bytes) else {
+            return notes.count(Severity::Damaged, "packets that cannot be understood", 1);
+        };
+        count_untyped(bytes, notes);
+        let properties: Vec<_> =
+            packet.chrome_events.iter().flat_map(|bundle| &bundle.metadata).map(property).collect();
+        if !self.decoder.decode(packet, staging) {
+            notes.count(Severity::Untyped, "track events whose earlier packets were lost", 1);
+        }
+        for property in properties {
+            facts::learn(&mut batch.facts, &property);
+            staging.property_bytes += property.size_in_bytes();
+            batch.properties.push(property);
+        }
+    }
+
+    fn checkpoint(&mut self, group: &Group) -> Checkpoint {
+        self.digester.add(&group.bytes);
+        self.digester.add(&group.rubbish);
+        Checkpoint { is_exact: !self.packets.has_inflated, ..self.digester.checkpoint(group.ending) }
     }
 
     /// Perfetto's flows are chains, whose first link in time is the start.
-    fn start_flows(&mut self, events: &mut [Decoded]) {
-        let mut flows: Vec<_> = events.iter_mut().filter(|event| event.flow.is_some()).collect();
+    fn start_flows(&mut self, staging: &mut Staging) {
+        let mut flows: Vec<_> = staging.events.iter_mut().filter(|event| event.flow.is_some()).collect();
         flows.sort_by_key(|event| event.time);
         for event in flows {
             let id = event.flow.unwrap_or_default();
-            if event.kind == Kind::FLOW_END {
+            let mut name = "flow";
+            if event.kind == Kind::FLOW_END && !self.open_flows.remove(&id) {
                 // It must not pass for the end of a later flow with the same id.
-                event.name = (!self.open_flows.remove(&id)).then(|| "flow without a start".into());
-            } else if self.open_flows.insert(id) {
+                name = "flow without a start";
+            } else if event.kind != Kind::FLOW_END && self.open_flows.insert(id) {
                 event.kind = Kind::FLOW_START;
             }
+            event.name = staging.builder.pool(name.into());
+            event.category = event.name;
         }
     }
 }
@@ -111,73 +146,90 @@ fn pair_slices(events: &mut [Decoded]) -> Vec<Option<u32>> {
             let difference = |begin: Option<i64>, end: Option<i64>| Some(end?.wrapping_sub(begin?));
             (begin.kind, begin.duration) = (Kind::SPAN, difference(begin.time, end.time));
             begin.thread_duration = difference(begin.thread_time, end.thread_time);
-            begin.attributes.extend(&end.attributes);
-            begin.args.extend(&end.args);
+            begin.attributes.append(&mut end.attributes);
+            begin.args.append(&mut end.args);
         }
     }
     begins
 }
 
-fn push(builder: &mut BatchBuilder, event: Decoded) {
-    let mut new = match event.flow {
-        Some(id) => NewEvent::flow(
-            event.kind,
-            event.name.as_deref().unwrap_or("flow"),
-            event.time.unwrap_or_default(),
-            id,
-        ),
-        None => NewEvent {
-            kind: event.kind,
-            name: event.name.as_deref(),
-            category: event.category.as_deref(),
-            start_ns: event.time,
-            duration_ns: event.duration,
-            args: event.args,
-            ..NewEvent::default()
-        },
-    };
-    if let Some(thread_time) = event.thread_time {
-        new = event
-            .thread_duration
-            .into_iter()
-            .fold(new.attribute(split::THREAD_TIME, thread_time), |new, us| {
-                new.attribute(split::THREAD_DURATION, us)
-            });
+/// Adds an event to the builder whose pool has its values. `fields` is scratch space.
+fn push(builder: &mut BatchBuilder, event: &Decoded, fields: &mut Vec<PooledField>) {
+    fields.clear();
+    let attributes = [
+        ("id", event.flow.map(Value::from)),
+        ("bp", (event.flow.is_some() && event.kind == Kind::FLOW_END).then_some("e".into())),
+        (split::THREAD_TIME, event.thread_time.map(Value::Int)),
+        (split::THREAD_DURATION, event.thread_time.and(event.thread_duration).map(Value::Int)),
+    ];
+    for (key, value) in attributes {
+        if let Some(value) = value {
+            let key = builder.pool(key.into());
+            builder.pool_field(key, 0, value, fields);
+        }
     }
-    new.attributes.extend(&event.attributes);
-    builder.push(&new.on(event.place.0, event.place.1));
+    fields.extend_from_slice(&event.attributes);
+    if !event.args.is_empty() {
+        fields.push(PooledField::map(builder.pool("args".into()), 0));
+        fields.extend_from_slice(&event.args);
+    }
+    let (process, thread) = event.place;
+    let track = Track { process: builder.pool(process.into()), thread: builder.pool(thread.into()) };
+    builder.push_pooled(&PooledEvent {
+        kind: event.kind,
+        name: event.name,
+        category: event.category,
+        track,
+        start_ns: event.time,
+        duration_ns: event.duration,
+        fields,
+    });
+}
+
+/// The events that no begin has taken, as a batch. Tells, for each of all the events, how many rows precede it.
+fn into_batch(staging: Staging, begins: &[Option<u32>]) -> (Batch, Vec<u32>) {
+    let Staging { events, mut builder, .. } = staging;
+    let (mut rows, mut fields) = (vec![0], Vec::new());
+    for (event, begin) in events.into_iter().zip(begins) {
+        if begin.is_none() {
+            push(&mut builder, &event, &mut fields);
+        }
+        rows.push(builder.batch().len() as u32);
+    }
+    // A copy has only the values that are in use, in the order in which the codec numbers them for free.
+    let staged = builder.take();
+    builder.copy_rows(&staged, 0..staged.len());
+    (builder.take(), rows)
 }
 
 impl<R: Read + Send> Source for PerfettoSource<R> {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let mut builder = BatchBuilder::default();
-        let group = self.packets.next_group(&mut builder.batch_mut().facts.notes)?;
-        if group.packets.is_empty() && group.rubbish.is_empty() && builder.batch().facts.notes.0.is_empty() {
+        if self.has_ended {
             return Ok(None);
         }
-        builder.batch_mut().facts.source =
-            (!std::mem::replace(&mut self.has_begun, true)).then(|| crate::FORMAT.to_owned());
-        let (mut events, ends) = self.decode(&group, builder.batch_mut());
-        self.start_flows(&mut events);
-        let begins = pair_slices(&mut events);
-        let mut rows = begins
-            .iter()
-            .scan(0, |row, begin| Some((*row, *row += u32::from(begin.is_none())).0))
-            .collect::<Vec<u32>>();
-        events
-            .into_iter()
-            .zip(&begins)
-            .filter(|(_, begin)| begin.is_none())
-            .for_each(|(event, _)| push(&mut builder, event));
-        let batch = builder.take();
-        rows.push(batch.len() as u32);
+        let mut around_events = Batch::default();
+        if !std::mem::replace(&mut self.has_begun, true) {
+            around_events.facts.source = Some(crate::FORMAT.to_owned());
+        }
+        let mut group = match self.left_over.take() {
+            Some(group) => group,
+            None => self.read_group(&mut around_events.facts.notes)?,
+        };
+        let mut staging = Staging::default();
+        let ends = self.decode(&group, &mut staging, &mut around_events);
+        self.left_over = group.split_off(ends.len());
+        self.has_ended = group.ending.is_some();
+
+        self.start_flows(&mut staging);
+        let begins = pair_slices(&mut staging.events);
+        let (batch, rows) = into_batch(staging, &begins);
         let starts = std::iter::once(0).chain(ends.iter().copied());
         let packet_rows = starts.zip(&ends).map(|(start, &end)| PacketRows {
             count: rows[end] - rows[start],
             ends: begins[start..end].iter().flatten().next().map(|&begin| rows[begin as usize]),
         });
-        let original = Some(split::split(&group, packet_rows, &batch));
-        Ok(Some(Batch { original, ..batch }))
+        let original = Some(split::split(&group, packet_rows, &batch, self.checkpoint(&group)));
+        Ok(Some(Batch { tables: batch.tables, rows: batch.rows, original, ..around_events }))
     }
 }
 

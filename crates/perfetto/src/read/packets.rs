@@ -1,13 +1,13 @@
 //! Cuts a stream into packets, and opens the compressed ones.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::Range;
 
 use tracereel_model::bytes::Cursor;
-use tracereel_model::{Error, Notes, Result, Severity, limits};
+use tracereel_model::{Ending, Error, Notes, Result, Severity, limits};
 
 use crate::protos::field;
-use crate::wire::{self, BYTES, take_field};
+use crate::wire::{self, BYTES, VARINT, take_field};
 
 const PACKET_TAG: u8 = 0x0a;
 const GROUP_PACKETS: usize = 320_000;
@@ -15,20 +15,47 @@ const GROUP_BYTES: usize = 20 << 20;
 
 /// Whether a file that starts with `head` is a Perfetto trace.
 pub fn looks_like_perfetto(head: &[u8]) -> bool {
-    let mut cursor = Cursor(head);
-    let first = match take_field(&mut cursor) {
+    // A packet's tag is a line feed, with which text can start too.
+    let is_binary = head.iter().take(1024).any(|&byte| !(b'\t'..0x7f).contains(&byte));
+    let [PACKET_TAG, after_tag @ ..] = head else { return false };
+    let mut rest = Cursor(head);
+    let starts_with_packet = match take_field(&mut rest) {
         Some(packet) => {
-            wire::is_message(packet.bytes) && cursor.0.first().is_none_or(|&next| next == PACKET_TAG)
+            wire::is_message(packet.bytes)
+                && has_packet_fields(packet.bytes)
+                && rest.0.first().is_none_or(|&next| next == PACKET_TAG)
         }
         None => {
+            let mut start = Cursor(after_tag);
             !head.trim_ascii_start().starts_with(b"{")
-                && Cursor(head.get(1..).unwrap_or_default()).index() > Some(head.len())
+                && start.index() > Some(head.len())
+                && has_packet_fields(start.0)
         }
     };
-    // A packet's tag is a line feed, with which text can start too.
-    head.first() == Some(&PACKET_TAG)
-        && first
-        && head.iter().take(1024).any(|&byte| !(b'\t'..0x7f).contains(&byte))
+    is_binary && starts_with_packet
+}
+
+/// Whether the lowest-numbered fields have a `TracePacket`'s types. Other protobufs, such as
+/// XPlanes and pprof profiles, also start with a repeated field 1, but differ there.
+fn has_packet_fields(packet: &[u8]) -> bool {
+    wire::fields(packet).all(|field| match field.number {
+        3 | field::TIMESTAMP | field::SEQUENCE_ID | field::SEQUENCE_FLAGS => field.wire_type == VARINT,
+        ..field::SEQUENCE_FLAGS => field.wire_type == BYTES && wire::is_message(field.bytes),
+        _ => true,
+    })
+}
+
+/// Writes the bytes that a capture of the trace in `input` unpacks to: its packets, none of them compressed.
+pub fn copy_packets(input: impl Read, output: &mut dyn Write) -> Result<()> {
+    let mut packets = Packets::new(input);
+    loop {
+        let group = packets.next_group(&mut Notes::default())?;
+        output.write_all(&group.bytes)?;
+        output.write_all(&group.rubbish)?;
+        if group.ending.is_some() {
+            return Ok(());
+        }
+    }
 }
 
 /// The packets of one batch.
@@ -39,6 +66,8 @@ pub struct Group {
     pub packets: Vec<Range<usize>>,
     /// What follows them and is no packet.
     pub rubbish: Vec<u8>,
+    /// Set for the last group.
+    pub ending: Option<Ending>,
 }
 
 impl Group {
@@ -46,6 +75,21 @@ impl Group {
     pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
         self.packets.iter().map(|range| {
             take_field(&mut Cursor(&self.bytes[range.clone()])).map_or(&[][..], |packet| packet.bytes)
+        })
+    }
+
+    /// Keeps the first `count` packets, and gives all that follows them, if any packet does.
+    pub fn split_off(&mut self, count: usize) -> Option<Self> {
+        let start = self.packets.get(count)?.start;
+        Some(Self {
+            bytes: self.bytes.split_off(start),
+            packets: self
+                .packets
+                .drain(count..)
+                .map(|range| range.start - start..range.end - start)
+                .collect(),
+            rubbish: std::mem::take(&mut self.rubbish),
+            ending: self.ending.take(),
         })
     }
 }
@@ -56,6 +100,8 @@ pub struct Packets<R> {
     /// What is left of the last compressed packet.
     inflated: io::Cursor<Vec<u8>>,
     is_lost: bool,
+    /// Whether a compressed packet has been replaced by those inside it.
+    pub has_inflated: bool,
 }
 
 enum Next {
@@ -133,10 +179,11 @@ impl<R: Read> Packets<R> {
             offset: 0,
             inflated: io::Cursor::default(),
             is_lost: false,
+            has_inflated: false,
         }
     }
 
-    /// The next batch's worth. It is empty at the end.
+    /// The next batch's worth.
     pub fn next_group(&mut self, notes: &mut Notes) -> Result<Group> {
         let mut group = Group::default();
         while !self.is_lost && group.packets.len() < GROUP_PACKETS && group.bytes.len() < GROUP_BYTES {
@@ -148,13 +195,14 @@ impl<R: Read> Packets<R> {
             let next = read_packet(&mut self.input, &mut group.bytes)?;
             self.offset += (group.bytes.len() - start) as u64;
             let damage = match next {
-                Next::End => return Ok(group),
+                Next::End => return Ok(Group { ending: Some(Ending::Closed), ..group }),
                 Next::Cut => "the file is cut short",
                 Next::Rubbish => "bytes that are no packet, and all that follows them",
                 Next::Packet => {
                     match inflate(&group.bytes[start..]).map_err(|error| error.at(offset))? {
                         Some(packets) => {
                             notes.remark("compressed packets unpack as the packets inside them");
+                            self.has_inflated = true;
                             group.bytes.truncate(start);
                             self.inflated = io::Cursor::new(packets);
                         }
@@ -169,7 +217,8 @@ impl<R: Read> Packets<R> {
         if self.is_lost {
             match self.input.by_ref().take(GROUP_BYTES as u64).read_to_end(&mut group.rubbish) {
                 Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error.into()),
-                _ => {}
+                Ok(GROUP_BYTES) => {}
+                _ => group.ending = Some(Ending::Open),
             }
         }
         Ok(group)

@@ -5,17 +5,15 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tracereel_model::{Kind, PROCESS_RANK, Value};
+use tracereel_model::{PROCESS_RANK, Value, ValueId};
 
-use super::decode::{Decoded, text};
+use super::staging::{Place, Staging, text};
 use crate::RANK_LABEL;
 use crate::protos::{CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
 
 /// Above any real thread id, and within what Perfetto's JSON importer takes.
 const FIRST_MADE_UP_ID: i64 = 1 << 30;
 
-/// A process and a thread.
-pub type Place = (i64, i64);
 /// A process, and perhaps one of its threads.
 type Owner = (i64, Option<i64>);
 
@@ -26,11 +24,18 @@ pub struct Tracks {
     made_up: i64,
     /// What was last said of each process and thread, so that repeated descriptors add no events.
     said: HashMap<(&'static str, Place), String>,
-    /// By owner and name, the counter tracks in order of first use.
-    namesakes: HashMap<(Owner, Arc<str>), Vec<u64>>,
+    /// By owner and name, the number of each counter track in order of first use, from 1.
+    namesakes: HashMap<(Owner, Arc<str>), HashMap<u64, usize>>,
+    /// The name that the batch under way has for each counter track, by the name that its event gave.
+    counter_names: HashMap<(u64, ValueId), ValueId>,
 }
 
 impl Tracks {
+    /// Forgets the numbers of the last batch's pool.
+    pub fn begin_batch(&mut self) {
+        self.counter_names.clear();
+    }
+
     pub fn describe(&mut self, track: TrackDescriptor) {
         let known = self.described.entry(track.uuid()).or_default();
         // Later descriptors may add a name, but the first decides what the track is.
@@ -43,19 +48,28 @@ impl Tracks {
         self.described.get(&uuid)?.counter.as_ref()
     }
 
-    pub fn name(&self, uuid: u64) -> Option<Arc<str>> {
+    fn name(&self, uuid: u64) -> Option<Arc<str>> {
         name_of(self.described.get(&uuid)?).map(text)
     }
 
     /// Only its name tells a counter from others of its owner, so the second of a name gets ` (2)`.
-    pub fn distinct_name(&mut self, uuid: u64, name: Arc<str>) -> Arc<str> {
-        let owner = self.owner(uuid);
-        let tracks = self.namesakes.entry((owner, Arc::clone(&name))).or_default();
-        let index = tracks.iter().position(|&track| track == uuid).unwrap_or(tracks.len());
-        if index == tracks.len() {
-            tracks.push(uuid);
+    pub fn counter_name(&mut self, uuid: u64, event_name: ValueId, staging: &mut Staging) -> ValueId {
+        let is_named = self.described.get(&uuid).and_then(name_of).is_some();
+        let key = (uuid, if is_named { ValueId::ABSENT } else { event_name });
+        if let Some(&known) = self.counter_names.get(&key) {
+            return known;
         }
-        if index == 0 { name } else { format!("{name} ({})", index + 1).into() }
+        let pool = &staging.builder.batch().tables.pool;
+        let name = self.name(uuid).or_else(|| pool.get(event_name)?.as_str().map(Arc::from));
+        let name = name.unwrap_or_else(|| format!("counter {uuid}").into());
+        let tracks = self.namesakes.entry((self.owner(uuid), Arc::clone(&name))).or_default();
+        let next = tracks.len() + 1;
+        let id = match *tracks.entry(uuid).or_insert(next) {
+            1 => staging.builder.pool(Value::Text(&name)),
+            number => staging.builder.pool(Value::Text(&format!("{name} ({number})"))),
+        };
+        self.counter_names.insert(key, id);
+        id
     }
 
     /// The process that a track is in, and the thread if it is one or is under one.
@@ -71,7 +85,7 @@ impl Tracks {
     }
 
     /// Where a track's slices go. The first time, that may take an event to name the place.
-    pub fn place(&mut self, uuid: u64, out: &mut Vec<Decoded>) -> Place {
+    pub fn place(&mut self, uuid: u64, out: &mut Staging) -> Place {
         if let Some(&place) = self.places.get(&uuid) {
             return place;
         }
@@ -80,9 +94,9 @@ impl Tracks {
             None => {
                 let place = (self.owner(uuid).0, FIRST_MADE_UP_ID + self.made_up);
                 self.made_up += 1;
-                out.extend(
-                    self.name(uuid).map(|name| metadata("thread_name", place, "name", (*name).into())),
-                );
+                if let Some(name) = self.name(uuid) {
+                    out.push_metadata("thread_name", place, "name", Value::Text(&name));
+                }
                 place
             }
         };
@@ -95,13 +109,13 @@ impl Tracks {
         &mut self,
         process: Option<&ProcessDescriptor>,
         thread: Option<&ThreadDescriptor>,
-        out: &mut Vec<Decoded>,
+        out: &mut Staging,
     ) {
         let mut say = |name, place, key, value: Option<Value<'_>>| {
             if let Some(value) = value.filter(|value| {
                 self.said.insert((name, place), format!("{value:?}")) != Some(format!("{value:?}"))
             }) {
-                out.push(metadata(name, place, key, value));
+                out.push_metadata(name, place, key, value);
             }
         };
         if let Some(process) = process {
@@ -138,11 +152,4 @@ impl Tracks {
 
 fn name_of(track: &TrackDescriptor) -> Option<&[u8]> {
     track.name.as_deref().or(track.static_name.as_deref()).or(track.atrace_name.as_deref())
-}
-
-fn metadata(name: &str, place: Place, key: &str, value: Value<'_>) -> Decoded {
-    let mut event = Decoded { name: Some(name.into()), time: None, ..Decoded::new(Kind::METADATA, place, 0) };
-    event.args.push(key.into());
-    event.args.push(value);
-    event
 }

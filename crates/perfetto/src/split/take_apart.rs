@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 use tracereel_model::bytes::{put_varint, zigzag};
-use tracereel_model::{Batch, Section, ValueId};
+use tracereel_model::{Batch, Checkpoint, Section, ValueId};
 
 use super::columns::{ColumnWriter, Paths};
 use super::tokens::flatten;
@@ -51,7 +51,12 @@ impl Record {
 }
 
 /// The section from which [`restore`](super::restore) gives back the packets of `group`, whose events are in `batch`.
-pub fn split(group: &Group, packet_rows: impl Iterator<Item = PacketRows>, batch: &Batch) -> Section {
+pub fn split(
+    group: &Group,
+    packet_rows: impl Iterator<Item = PacketRows>,
+    batch: &Batch,
+    checkpoint: Checkpoint,
+) -> Section {
     let pool = &batch.tables.pool;
     let texts = (1..=pool.last_id().0).map(|id| (pool.text(ValueId(id)).as_bytes(), id));
     let texts: HashMap<&[u8], u32> = texts.filter(|(text, _)| text.len() > 3).collect();
@@ -68,7 +73,7 @@ pub fn split(group: &Group, packet_rows: impl Iterator<Item = PacketRows>, batch
         let mut entered = model.enter(PacketRows { ends, ..rows });
 
         tokens.clear();
-        flatten(&group.bytes[range.clone()], 0, &mut tokens);
+        flatten(&group.bytes[range.clone()], &mut tokens);
         let (mut timestamp, mut hits) = (None, 0);
         for &token in &tokens {
             let (symbol, parent) = (token.symbol, paths.current());
@@ -123,5 +128,10 @@ pub fn split(group: &Group, packet_rows: impl Iterator<Item = PacketRows>, batch
         model.leave(entered, timestamp);
     }
     let streams = [headers, rules, pool_ids, group.rubbish.clone()].into_iter().chain(columns.into_streams());
-    Section { name: crate::FORMAT.to_owned(), streams: streams.collect(), least_level: ZSTD_LEVEL }
+    Section {
+        name: crate::FORMAT.to_owned(),
+        streams: streams.collect(),
+        least_level: ZSTD_LEVEL,
+        checkpoint: Some(checkpoint),
+    }
 }

@@ -1,6 +1,7 @@
 //! A packet as a flat list of tokens, and back.
 
 use tracereel_model::bytes::put_counted;
+use tracereel_model::limits;
 
 use crate::wire::{self, BYTES, FIXED32, FIXED64, VARINT};
 
@@ -42,19 +43,32 @@ pub struct Token<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Appends the tokens of a message. Bytes are taken for a message whenever they can be, unless they are text.
-pub fn flatten<'a>(message: &'a [u8], depth: usize, out: &mut Vec<Token<'a>>) {
+/// Appends the tokens of a packet.
+///
+/// Bytes are taken for a message whenever they can be, unless they are text or the packet has too many fields.
+pub fn flatten<'a>(packet: &'a [u8], out: &mut Vec<Token<'a>>) {
+    flatten_message(packet, 0, &mut { limits::EVENT_TOKENS }, out);
+}
+
+fn flatten_message<'a>(message: &'a [u8], depth: usize, fields_left: &mut usize, out: &mut Vec<Token<'a>>) {
     for field in wire::fields(message) {
         let is_text = || field.bytes.iter().all(|byte| (b' '..0x7f).contains(byte));
-        let is_message =
-            field.wire_type == BYTES && depth < DEEPEST && !is_text() && wire::is_message(field.bytes);
+        let mut is_message = false;
+        if field.wire_type == BYTES
+            && depth < DEEPEST
+            && !is_text()
+            && let Some(count) = wire::count_fields(field.bytes).filter(|count| count <= fields_left)
+        {
+            *fields_left -= count;
+            is_message = true;
+        }
         let symbol = Symbol(
             field.number << 8 | u32::from(field.padded_to << 4 | u8::from(is_message) << 3 | field.wire_type),
         );
         match field.wire_type {
             _ if is_message => {
                 out.push(Token { symbol, ..Token::default() });
-                flatten(field.bytes, depth + 1, out);
+                flatten_message(field.bytes, depth + 1, fields_left, out);
                 out.push(Token::default());
             }
             BYTES => out.push(Token { symbol, number: 0, bytes: field.bytes }),

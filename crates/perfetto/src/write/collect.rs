@@ -62,10 +62,10 @@ pub struct Collector {
 
 impl Collector {
     pub fn new(folder: &Path) -> Self {
-        let (layout, programs, notes) = Default::default();
+        let (layout, notes) = Default::default();
         Self {
             layout,
-            programs,
+            programs: Programs::new(folder),
             notes,
             payloads: Payloads::new(folder),
             earliest: 0,
@@ -74,20 +74,23 @@ impl Collector {
         }
     }
 
-    fn plan<'a>(&mut self, site: Site<'a>, events: u64) -> Plan<'a> {
+    fn plan<'a>(&mut self, site: Site<'a>, events: u64) -> Result<Plan<'a>> {
         let (kind, process) = (site.kind(), Some(site.process()));
-        let mut leave_out = |what: &str| (self.notes.count(Severity::LeftOut, what, events), Plan::Nothing).1;
+        let mut leave_out = |what: &str| {
+            self.notes.count(Severity::LeftOut, what, events);
+            Ok(Plan::Nothing)
+        };
         let scope = site.fields().get("s").and_then(|scope| scope.as_str());
         let (process, row) = match kind {
-            _ if site.is_blank() || events == 0 => return Plan::Nothing,
-            Kind::METADATA => return Plan::Metadata,
+            _ if site.is_blank() || events == 0 => return Ok(Plan::Nothing),
+            Kind::METADATA => return Ok(Plan::Metadata),
             Kind::NONE => return leave_out("events without a phase"),
             _ if !site.layout().has_start => return leave_out("events without a time"),
             Kind::COUNTER => {
-                return match site.fields().get("id") {
+                return Ok(match site.fields().get("id") {
                     Some(Value::Varying(slot, slot_type)) => Plan::CounterById(site, slot, slot_type),
                     id => Plan::Counter(self.series(site, id, events)),
-                };
+                });
             }
             Kind::SPAN | Kind::BEGIN | Kind::END => (process, Row::Thread(site.thread())),
             _ if kind.is_instant() && scope == Some("g") => (None, Row::Named("Global events".to_owned())),
@@ -109,21 +112,27 @@ impl Collector {
                 self.notes.count(Severity::LeftOut, "arguments of arrows", events);
             }
             let binds_to_next = kind == Kind::FLOW_END && site.fields().get("bp") != Some("e".into());
-            return Plan::Point {
+            return Ok(Plan::Point {
                 track,
                 tag: u32::from(kind.0) | if binds_to_next { sort::BINDS_TO_NEXT } else { 0 },
                 link,
-            };
+            });
         }
         let is_carried =
             |key| matches!(key, "args" | "s" | "id" | "id2" | "scope" | "bind_id" | "flow_in" | "flow_out");
         if !site.fields().all(|(key, _)| is_carried(key)) {
             self.notes.count(Severity::LeftOut, "fields beside the arguments, such as tts and cname", events);
         }
-        let (program, slots) = self.programs.compile(site);
+        let (program, slots) = self.programs.compile(site)?;
         let bracket = Bracket::of(site);
         let sort = if kind == Kind::SPAN || bracket.is_some() { sort::SLICE } else { sort::INSTANT };
-        Plan::Slice { track, tag: sort << sort::SHIFT | program, slots, bracket, arrow: Link::bound_to(site) }
+        Ok(Plan::Slice {
+            track,
+            tag: sort << sort::SHIFT | program,
+            slots,
+            bracket,
+            arrow: Link::bound_to(site),
+        })
     }
 
     /// The track and the value of each series of a counter.
@@ -145,7 +154,9 @@ impl Collector {
         let rows = &batch.rows;
         let mut counts = vec![0; batch.tables.sites.len()];
         rows.sites.iter().for_each(|&site| counts[site as usize] += 1);
-        let plans: Vec<_> = batch.sites().zip(counts).map(|(site, events)| self.plan(site, events)).collect();
+        self.programs.begin_batch();
+        let plans = batch.sites().zip(counts).map(|(site, events)| self.plan(site, events));
+        let plans = plans.collect::<Result<Vec<_>>>()?;
         let mut bytes = Vec::new();
         for row in 0..rows.len() {
             let (start, values) = (rows.starts[row], rows.slots_of(row));
@@ -231,8 +242,8 @@ impl Collector {
         let (mut scratch, mut both) = (Vec::new(), Vec::new());
         let strays =
             std::mem::replace(&mut self.brackets, Brackets::new(folder)).pair(|mut begin, end| {
-                if let Some(end) =
-                    end.filter(|end| !self.programs.parts(sort_and_program(end).1).1.is_empty())
+                if let Some(end) = end
+                    && !self.programs.load(sort_and_program(&end).1, &mut scratch)?.code.is_empty()
                 {
                     both.clear();
                     both.extend_from_slice(self.payloads.load(&{ begin.payload }, &mut scratch)?);

@@ -30,6 +30,13 @@ struct Sequence {
     clock: Option<(u64, u64)>,
 }
 
+/// Room for whatever has to be read back from a file.
+#[derive(Default)]
+struct Scratch {
+    slots: Vec<u8>,
+    program: Vec<u8>,
+}
+
 pub struct Emitter<'a, W> {
     pub packets: &'a mut PacketWriter<W>,
     pub collector: &'a mut Collector,
@@ -40,7 +47,7 @@ pub struct Emitter<'a, W> {
 impl<W: Write> Emitter<'_, W> {
     pub fn emit(&mut self, records: Timeline<Payload>, mut flows: Sorted<FlowMark>) -> Result<()> {
         let (mut lanes, mut current, mut sequence) = (Lanes::default(), None, Sequence::default());
-        let (mut next_flow, mut scratch) = (flows.next().transpose()?, Vec::new());
+        let (mut next_flow, mut scratch) = (flows.next().transpose()?, Scratch::default());
         for (record, ordinal) in records.zip(0..) {
             let record = record?;
             let (sort, program) = sort_and_program(&record);
@@ -117,21 +124,21 @@ impl<W: Write> Emitter<'_, W> {
         record: &Record,
         program: u32,
         sequence: Sequence,
-        scratch: &mut Vec<u8>,
+        scratch: &mut Scratch,
     ) -> Result<()> {
         let mut end_program = None;
         if sort_and_program(record).0 == sort::SLICE_AND_END {
             let payload = record.payload;
-            let mut slots = Cursor(self.collector.payloads.load(&payload, scratch)?);
+            let mut slots = Cursor(self.collector.payloads.load(&payload, &mut scratch.slots)?);
             programs::run(
-                self.collector.programs.parts(program).1,
+                self.collector.programs.load(program, &mut scratch.program)?.code,
                 || take_slot(&mut slots),
                 &mut Vec::new(),
             );
             end_program = Some(take_slot(&mut slots) as u32);
         }
         for program in [program].into_iter().chain(end_program) {
-            if let interned_data @ Some(_) = self.collector.programs.untold(program, sequence.id) {
+            if let interned_data @ Some(_) = self.collector.programs.untold(program, sequence.id)? {
                 let (trusted_packet_sequence_id, sequence_flags) =
                     (Some(sequence.id), Some(protos::NEEDS_STATE));
                 self.packets.write(&TracePacket {
@@ -146,7 +153,7 @@ impl<W: Write> Emitter<'_, W> {
     }
 
     #[inline]
-    fn put_contents(&mut self, record: &Record, scratch: &mut Vec<u8>) -> Result<()> {
+    fn put_contents(&mut self, record: &Record, scratch: &mut Scratch) -> Result<()> {
         let (out, payload, (sort, program)) =
             (&mut self.packets.block, record.payload, sort_and_program(record));
         if sort == sort::SAMPLE {
@@ -158,13 +165,13 @@ impl<W: Write> Emitter<'_, W> {
             }
             return Ok(());
         }
-        let (identity, code) = self.collector.programs.parts(program);
-        let mut slots = Cursor(self.collector.payloads.load(&payload, scratch)?);
-        out.extend_from_slice(identity);
-        programs::run(code, || take_slot(&mut slots), out);
+        let own = self.collector.programs.load(program, &mut scratch.program)?;
+        let mut slots = Cursor(self.collector.payloads.load(&payload, &mut scratch.slots)?);
+        out.extend_from_slice(own.identity);
+        programs::run(own.code, || take_slot(&mut slots), out);
         if sort == sort::SLICE_AND_END {
             programs::run(
-                self.collector.programs.parts(take_slot(&mut slots) as u32).1,
+                self.collector.programs.load(take_slot(&mut slots) as u32, &mut scratch.program)?.code,
                 || take_slot(&mut slots),
                 out,
             );

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use tracereel_model::{DeviceId, Event, Facts, Id, PROCESS_RANK, Site};
+use tracereel_model::{DeviceId, Event, Facts, Id, PROCESS_RANK, Result, Site};
 
 use crate::RANK_LABEL;
 use crate::protos::{self, CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
@@ -96,8 +96,13 @@ impl Layout {
         true
     }
 
-    /// Describes every process and track that has events.
-    pub fn descriptors(&self, facts: &Facts) -> Vec<TrackDescriptor> {
+    /// Gives `take` the descriptor of every process and track that has events.
+    pub fn describe_all(
+        &self,
+        facts: &Facts,
+        mut take: impl FnMut(TrackDescriptor) -> Result<()>,
+    ) -> Result<()> {
+        let described = facts.device_directory();
         let unlabelled = Label::default();
         let label = |process: &Id, thread: Option<&Id>| {
             self.labels.get(&(process.clone(), thread.cloned())).unwrap_or(&unlabelled)
@@ -110,7 +115,6 @@ impl Layout {
                 .map(|id| (label(id, None).rank, label(id, None).sort_index.unwrap_or(0), id));
             processes.entry(order).or_default().push((number, track));
         }
-        let mut descriptors = Vec::new();
         for ((order, mut tracks), index) in processes.into_iter().zip(0..) {
             let process = order.map(|(.., id)| id);
             let device = tracks.iter().find_map(|(_, track)| track.device);
@@ -122,7 +126,7 @@ impl Layout {
                 let label = label(id, None);
                 let rank = label.rank.map(|rank| format!("{RANK_LABEL}{rank}"));
                 let product = device
-                    .and_then(|id| facts.device(label.rank.map(|rank| rank as u32), id.device))
+                    .and_then(|id| described.get(label.rank.map(|rank| rank as u32), id.device))
                     .map(|info| &*info.name);
                 let process = ProcessDescriptor {
                     pid,
@@ -137,12 +141,12 @@ impl Layout {
                         .collect(),
                 };
                 let child_ordering = Some(protos::ORDER_EXPLICIT);
-                descriptors.push(TrackDescriptor {
+                take(TrackDescriptor {
                     uuid: parent_uuid,
                     process: Some(process),
                     child_ordering,
                     ..Default::default()
-                });
+                })?;
             }
             let thread_label = |track: &Track| match (process, &track.row) {
                 (Some(process), Row::Thread(thread)) => label(process, Some(thread)),
@@ -169,14 +173,16 @@ impl Layout {
                     .iter_mut()
                     .filter(|_| uses > 1)
                     .for_each(|name| name.extend(format!(" ({uses})").bytes()));
-                descriptors.extend((0..track.lanes).map(|lane| TrackDescriptor {
-                    uuid: Some(uuid(number, lane)),
-                    parent_uuid,
-                    ..descriptor.clone()
-                }));
+                for lane in 0..track.lanes {
+                    take(TrackDescriptor {
+                        uuid: Some(uuid(number, lane)),
+                        parent_uuid,
+                        ..descriptor.clone()
+                    })?;
+                }
             }
         }
-        descriptors
+        Ok(())
     }
 }
 

@@ -76,9 +76,9 @@ impl<W: Write + Send> Sink for PerfettoSink<W> {
             .try_for_each(|property| self.write_property(property))?;
         let mut records = self.collector.sort(&self.folder)?;
         let flows = flows::survey(&mut records, &mut self.collector, &self.folder)?;
-        for track in self.collector.layout.descriptors(&self.facts) {
-            self.packets.write(&TracePacket { track_descriptor: Some(track), ..Default::default() })?;
-        }
+        self.collector.layout.describe_all(&self.facts, |track| {
+            self.packets.write(&TracePacket { track_descriptor: Some(track), ..Default::default() })
+        })?;
         let shift = self.collector.earliest.unsigned_abs();
         if shift > 0 {
             self.collector

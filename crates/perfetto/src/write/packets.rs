@@ -35,7 +35,8 @@ impl<W: Write> PacketWriter<W> {
     pub fn end_packet(&mut self) -> Result<()> {
         if self.block.len() >= BLOCK_BYTES {
             self.full.push(std::mem::replace(&mut self.block, Vec::with_capacity(BLOCK_BYTES + 4096)));
-            if self.full.len() >= 4 * rayon::current_num_threads() {
+            let waiting_bytes: usize = self.full.iter().map(Vec::len).sum();
+            if waiting_bytes >= 4 * BLOCK_BYTES * rayon::current_num_threads() {
                 self.deflate()?;
             }
         }

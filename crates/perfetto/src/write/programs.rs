@@ -1,9 +1,14 @@
 //! Each site's name, categories and annotations, encoded once, with holes for the numbers that vary.
 
+use std::path::Path;
+
+use foldhash::HashMap;
 use tracereel_json::Style;
 use tracereel_model::bytes::{Cursor, put_counted, put_varint};
-use tracereel_model::{Decimal, Interner, Site, SlotType, Value};
+use tracereel_model::{Decimal, Interner, Pool, Result, Site, SlotType, Value};
+use twox_hash::XxHash3_128;
 
+use super::payload::{Payload, Payloads};
 use crate::protos::{InternedData, InternedString, field};
 use crate::wire;
 
@@ -19,7 +24,12 @@ const INT_ANNOTATION: u8 = 4;
 const SLOT_TYPES: [SlotType; 6] =
     [SlotType::Int, SlotType::Uint, SlotType::Float, SlotType::Decimal, SlotType::Hex, SlotType::Digits];
 
-#[derive(Clone, Copy)]
+/// A program of this size or more is kept with the payloads, since many sites can share one long list.
+const LONG_PROGRAM_BYTES: usize = 4096;
+/// Starts the key of a long program. No program starts with a varint of this length.
+const LONG_PROGRAM_MARK: [u8; 4] = [u8::MAX; _];
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Table {
     Categories,
     Names,
@@ -28,14 +38,27 @@ enum Table {
 }
 
 /// The programs of all sites, and the strings that they intern.
-#[derive(Default)]
 pub struct Programs {
-    /// Each is the strings that it uses, its name and categories, and its annotations.
+    /// Each is the parts of a [`Program`], or for a long one their hash.
     programs: Interner,
+    long_programs: HashMap<u32, Payload>,
+    store: Payloads,
     tables: [Interner; 4],
+    /// The long strings of the batch in hand, by address and length, so that each is hashed once.
+    long_strings: HashMap<(Table, usize, usize), u32>,
     /// The last sequence that was told of each program's strings, and of each string.
     program_told: Vec<u32>,
     string_told: [Vec<u32>; 4],
+}
+
+/// What is written for each event of a site.
+pub struct Program<'a> {
+    /// The interned strings that it uses.
+    strings: &'a [u8],
+    /// Its encoded name and categories.
+    pub identity: &'a [u8],
+    /// What [`run`] makes its annotations from.
+    pub code: &'a [u8],
 }
 
 /// A program under way.
@@ -81,8 +104,26 @@ fn put_scalar(out: &mut Vec<u8>, slot_type: SlotType, bits: i64) {
 }
 
 impl Programs {
+    pub fn new(folder: &Path) -> Self {
+        Self {
+            programs: Interner::default(),
+            long_programs: HashMap::default(),
+            store: Payloads::new(folder),
+            tables: Default::default(),
+            long_strings: HashMap::default(),
+            program_told: Vec::new(),
+            string_told: Default::default(),
+        }
+    }
+
+    /// Must precede the sites of each batch, whose strings may lie where the last one's did.
+    pub fn begin_batch(&mut self) {
+        self.long_strings.clear();
+    }
+
     /// The number of a site's program, and the positions of the slots that it takes, in order.
-    pub fn compile(&mut self, site: Site<'_>) -> (u32, Vec<usize>) {
+    pub fn compile(&mut self, site: Site<'_>) -> Result<(u32, Vec<usize>)> {
+        site.expanded_bytes()?;
         let (mut draft, mut identity) = (Draft::default(), Vec::new());
         for (table, number, text) in [
             (Table::Categories, field::CATEGORY_IIDS, site.category()),
@@ -100,11 +141,29 @@ impl Programs {
         put_counted(&mut program, &draft.strings);
         put_counted(&mut program, &identity);
         program.extend(draft.code);
-        (self.programs.intern(&program).0, draft.slots)
+        Ok((self.keep(&program)?, draft.slots))
     }
 
+    fn keep(&mut self, program: &[u8]) -> Result<u32> {
+        if program.len() < LONG_PROGRAM_BYTES {
+            return Ok(self.programs.intern(program).0);
+        }
+        let key = [&LONG_PROGRAM_MARK[..], &XxHash3_128::oneshot(program).to_le_bytes()].concat();
+        let (number, is_new) = self.programs.intern(&key);
+        if is_new {
+            self.long_programs.insert(number, self.store.store(program)?);
+        }
+        Ok(number)
+    }
+
+    /// A long `text` must be borrowed from the batch.
     fn intern(&mut self, table: Table, text: &str, draft: &mut Draft) -> u64 {
-        let index = self.tables[table as usize].intern(text.as_bytes()).0;
+        let mut look_up = || self.tables[table as usize].intern(text.as_bytes()).0;
+        let index = if text.len() < Pool::LONG_TEXT_BYTES {
+            look_up()
+        } else {
+            *self.long_strings.entry((table, text.as_ptr().addr(), text.len())).or_insert_with(look_up)
+        };
         put_varint(&mut draft.strings, u64::from(index) << 2 | table as u64);
         u64::from(index) + 1
     }
@@ -159,10 +218,16 @@ impl Programs {
                 }
                 _ => {
                     // Perfetto has no null, and old versions crash on one in JSON.
-                    let text = value
-                        .as_str()
-                        .map_or_else(|| tracereel_json::to_string(value, Style::Compact), str::to_owned);
-                    let iid = self.intern(Table::Strings, &text, draft);
+                    let iid = match (value, value.as_str()) {
+                        (Value::Number(text), _) | (_, Some(text)) => {
+                            self.intern(Table::Strings, text, draft)
+                        }
+                        _ => self.intern(
+                            Table::Strings,
+                            &tracereel_json::to_string(value, Style::Compact),
+                            draft,
+                        ),
+                    };
                     wire::put_number(&mut draft.fixed, field::STRING_VALUE_IID, iid);
                 }
             },
@@ -170,23 +235,30 @@ impl Programs {
         if varies { draft.instruction(CLOSE, 0) } else { wire::close(&mut draft.fixed, start, 0) }
     }
 
-    /// The encoded name and categories of a program, and the code for its annotations.
+    /// A program. A long one may be read into `scratch`.
     #[inline]
-    pub fn parts(&self, program: u32) -> (&[u8], &[u8]) {
-        let mut cursor = Cursor(self.programs.get(program));
-        let identity = cursor.counted().and_then(|_| cursor.counted());
-        (identity.unwrap_or_default(), cursor.0)
+    pub fn load<'a>(&'a self, number: u32, scratch: &'a mut Vec<u8>) -> Result<Program<'a>> {
+        let mut parts = Cursor(self.programs.get(number));
+        if parts.0.starts_with(&LONG_PROGRAM_MARK) {
+            parts = Cursor(self.store.load(&self.long_programs[&number], scratch)?);
+        }
+        let strings = parts.counted().unwrap_or_default();
+        let identity = parts.counted().unwrap_or_default();
+        Ok(Program { strings, identity, code: parts.0 })
     }
 
     /// The strings that a program uses and that `sequence` has not been told of, if any.
     #[inline]
-    pub fn untold(&mut self, program: u32, sequence: u32) -> Option<InternedData> {
+    pub fn untold(&mut self, program: u32, sequence: u32) -> Result<Option<InternedData>> {
         let tell = |told: &mut Vec<u32>, index: u32| {
             told.resize(told.len().max(index as usize + 1), 0);
             std::mem::replace(&mut told[index as usize], sequence) != sequence
         };
-        tell(&mut self.program_told, program).then_some(())?;
-        let mut strings = Cursor(Cursor(self.programs.get(program)).counted()?);
+        if !tell(&mut self.program_told, program) {
+            return Ok(None);
+        }
+        let strings = self.load(program, &mut Vec::new())?.strings.to_vec();
+        let mut strings = Cursor(&strings);
         let mut lists = [const { Vec::new() }; 4];
         while let Some((index, table)) =
             strings.varint().map(|string| ((string >> 2) as u32, string as usize & 3))
@@ -200,12 +272,12 @@ impl Programs {
         }
         let is_needed = lists.iter().any(|list| !list.is_empty());
         let [event_categories, event_names, debug_annotation_names, debug_annotation_string_values] = lists;
-        is_needed.then_some(InternedData {
+        Ok(is_needed.then_some(InternedData {
             event_categories,
             event_names,
             debug_annotation_names,
             debug_annotation_string_values,
-        })
+        }))
     }
 }
 

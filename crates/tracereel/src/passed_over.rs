@@ -1,0 +1,107 @@
+//! The files of a folder that `pack` has not put in any capture.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::folder::is_hidden;
+use crate::{Input, InputFormat, Job};
+
+/// Up to this many files are named one by one.
+const MOST_NAMED: usize = 10;
+/// Of more, this many extensions are counted, and as many files named.
+const MOST_KINDS: usize = 5;
+
+/// The files of one folder that would be lost if it were deleted after packing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PassedOver {
+    /// The folder.
+    pub folder: PathBuf,
+    /// The files, in order of name.
+    pub files: Vec<PathBuf>,
+}
+
+impl PassedOver {
+    /// Looks through each folder among `paths`, after [`plan_pack`](crate::plan_pack) has planned it for
+    /// `output` and the tasks have run. `taken` are the inputs that were packed or reported as failures.
+    pub fn find<'a>(
+        paths: &[PathBuf],
+        output: Option<&Path>,
+        taken: impl IntoIterator<Item = &'a Path>,
+    ) -> Vec<Self> {
+        let taken: HashSet<_> = taken.into_iter().collect();
+        let in_folder = |folder: &PathBuf| {
+            let destination = output.unwrap_or(folder).canonicalize().ok();
+            let is_in_destination = |file: &Path| {
+                destination
+                    .as_ref()
+                    .zip(file.canonicalize().ok())
+                    .is_some_and(|(root, file)| file.starts_with(root))
+            };
+            let is_result =
+                |file: &Path| is_in_destination(file) && format_of(file) == Some(InputFormat::Capture);
+            let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+            let files = entries.filter_map(|entry| match entry {
+                Ok(entry) => (!entry.file_type().is_dir()).then(|| entry.into_path()),
+                Err(unreadable) => unreadable.path().map(Path::to_owned),
+            });
+            let files = files.filter(|file| !taken.contains(file.as_path()) && !is_result(file)).collect();
+            Self { folder: folder.clone(), files }
+        };
+        paths
+            .iter()
+            .filter(|path| path.is_dir())
+            .map(in_folder)
+            .filter(|found| !found.files.is_empty())
+            .collect()
+    }
+
+    /// A line for each file, or if they are many one line for all.
+    pub fn describe(&self) -> Vec<String> {
+        if self.files.len() <= MOST_NAMED {
+            let line = |file: &PathBuf| format!("{}: skipped, since {}", file.display(), self.reason(file));
+            return self.files.iter().map(line).collect();
+        }
+        let mut by_extension = BTreeMap::<_, Vec<_>>::new();
+        for file in &self.files {
+            by_extension.entry(file.extension()).or_default().push(file);
+        }
+        let mut kinds: Vec<_> = by_extension.into_values().collect();
+        kinds.sort_by_key(|files| std::cmp::Reverse(files.len()));
+        let mut parts = Vec::new();
+        for files in kinds.iter().take(MOST_KINDS) {
+            let example = self.relative(files[0]).display();
+            parts.push(if files.len() == 1 {
+                example.to_string()
+            } else {
+                format!("{} like {example}", files.len())
+            });
+        }
+        let others: usize = kinds.iter().skip(MOST_KINDS).map(Vec::len).sum();
+        if others > 0 {
+            parts.push(format!("{others} more"));
+        }
+        let (folder, count) = (self.folder.display(), self.files.len());
+        vec![format!("{folder}: skipped {count} files, which are in no capture: {}", parts.join(", "))]
+    }
+
+    fn relative<'a>(&self, file: &'a Path) -> &'a Path {
+        file.strip_prefix(&self.folder).unwrap_or(file)
+    }
+
+    fn reason(&self, file: &Path) -> &'static str {
+        match format_of(file) {
+            _ if is_hidden(self.relative(file)) => "it is hidden",
+            _ if file.is_symlink() => "it is a link",
+            Some(InputFormat::Capture) => "it is a capture already",
+            Some(InputFormat::AmdCsv | InputFormat::Sqlite) => "its format can be converted but not packed",
+            _ => "it is not a trace",
+        }
+    }
+}
+
+fn format_of(file: &Path) -> Option<InputFormat> {
+    // Opening a pipe would wait for a writer.
+    file.is_file().then(|| Input::open(file, &Job::default()).ok()).flatten().map(|input| input.format())
+}
