@@ -121,7 +121,7 @@ fn write_csv(rows: &[StatsRow]) -> Result<()> {
             [as_text(&row.name), as_text(&row.type_name), row.count.to_string()].into_iter().chain(times);
         let cells =
             cells.chain([format!("{:.6}", row.share), as_text(row.demangled.as_deref().unwrap_or_default())]);
-        csv.write_record(cells.chain(row.kernel.iter().flat_map(kernel_cells)).map(shown))
+        csv.write_record(cells.chain(row.kernel.as_deref().into_iter().flat_map(kernel_cells)).map(shown))
             .map_err(std::io::Error::from)?;
     }
     csv.flush()?;
@@ -142,7 +142,7 @@ fn describe(stats: &tracereel::Stats, top: usize) -> Vec<String> {
     let rows = shown.iter().map(|row| {
         let times =
             [row.total_ns, row.self_ns, row.mean_ns, row.median_ns, row.p99_ns, row.max_ns].map(duration);
-        let details = row.kernel.as_ref().map(kernel_cells).unwrap_or_default();
+        let details = row.kernel.as_deref().map(kernel_cells).unwrap_or_default();
         let cells = [HumanCount(row.count).to_string()].into_iter().chain(times);
         let cells = cells.chain([
             format!("{:.1}%", 100.0 * row.share),

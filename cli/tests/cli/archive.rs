@@ -1,9 +1,10 @@
-//! `pack`, `unpack`, `verify` and `recover`, and what every command promises about its output.
+//! `pack` and `unpack`, and what every command promises about its output.
 
 use std::io::Write;
 use std::process::Stdio;
+use std::time::{Duration, SystemTime};
 
-use crate::support::{Folder, case, column, transformer};
+use crate::support::{Folder, case, gzipped, transformer};
 
 const TRACE: &str = r#"[{"ph":"X","name":"a","ts":1,"dur":1}]"#;
 
@@ -20,7 +21,7 @@ fn a_real_trace_comes_back_and_is_the_same_capture_at_any_thread_count() {
     assert!(folder.read("a.json") == original.as_bytes());
     let [mut packed, plain] =
         ["a.json.reel", "a.json"].map(|name| folder.ok(&["info", "--json", name]).json());
-    ["is_capture", "has_original", "bytes"].iter().for_each(|key| packed[key] = plain[key].clone());
+    ["is_capture", "has_original", "writer", "bytes"].iter().for_each(|key| packed[key] = plain[key].clone());
     assert_eq!(packed, plain);
 }
 
@@ -81,36 +82,41 @@ fn an_edited_capture_has_no_original() {
 }
 
 #[test]
-fn recovery_keeps_the_chunks_after_the_damage() {
+fn the_originals_digest_and_time_are_shown_and_its_time_comes_back() {
     let folder = Folder::new();
-    let mut writer = tracereel::Writer::new(Vec::new()).unwrap();
-    for name in ["first", "second", "third"] {
-        writer.write(&tracereel::model::NewEvent::span(name, 1, 1)).and_then(|()| writer.flush()).unwrap();
-    }
-    let mut bytes = writer.finish().unwrap();
-    let second = tracereel::Capture::from_bytes(bytes.clone()).unwrap().chunks()[1].offset;
-    bytes[second as usize + 60] ^= 1;
-    let fault = format!("bad.reel: byte {second}: the capture is corrupt (chunk 1 fails its checksum)");
-    folder.write("bad.reel", &bytes).run(&["verify", "bad.reel"]).exits(1, &fault);
-    folder.run(&["convert", "bad.reel", "out.json"]).exits(1, &fault);
-    folder.run(&["recover", "bad.reel", "-o", "saved.reel"]).exits(3, "1 events are gone");
-    let rows =
-        folder.run(&["convert", "saved.reel", "-", "--to", "ndjson"]).exits(3, "recovered from").rows();
-    assert_eq!(column(&rows, "span", "name"), serde_json::json!(["first", "third"]));
-    assert_eq!(folder.names(), ["bad.reel", "saved.reel"]);
+    let time = Duration::new(1_700_000_000, 500_000_000);
+    folder.write("a.json.gz", gzipped(TRACE)).set_modified("a.json.gz", time).ok(&["pack", "a.json.gz"]);
+    let info = folder.ok(&["info", "--json", "a.json.reel"]).json();
+    // The hash is from `xxhsum -H3`.
+    let original = serde_json::json!({
+        "bytes": TRACE.len(), "xxh3": "ea16562c971649ca", "is_exact": true, "modified": "2023-11-14T22:13:20.5Z",
+    });
+    assert_eq!(info["original"], original);
+    assert_eq!(info["writer"], concat!("tracereel ", env!("CARGO_PKG_VERSION")));
+    assert!(folder.ok(&["info", "a.json.reel"]).text().contains("modified 2023-11-14T22:13:20.5Z"));
+
+    // A copy of the capture is still about the first file.
+    folder.ok(&["convert", "a.json.reel", "copy.json.reel"]);
+    folder.ok(&["unpack", "copy.json.reel"]);
+    assert_eq!(
+        folder.path("copy.json").metadata().unwrap().modified().unwrap(),
+        SystemTime::UNIX_EPOCH + time
+    );
 }
 
 #[test]
-fn a_damaged_index_costs_nothing() {
+fn an_equivalent_of_the_original_is_not_called_exact() {
     let folder = Folder::new();
-    let bytes = folder.write("a.json", TRACE).ok(&["pack", "a.json", "-o", "-"]).stdout;
-    folder.write("cut.reel", &bytes[..bytes.len() - 30]).run(&["info", "cut.reel"]).exits(1, "cut short");
-    folder.ok(&["recover", "cut.reel", "-o", "saved.reel"]);
-    assert_eq!(folder.ok(&["unpack", "saved.reel", "-o", "-"]).text(), TRACE);
-    folder
-        .write("two.reel", bytes.repeat(2))
-        .run(&["recover", "two.reel", "-o", "one.reel"])
-        .exits(3, "unknown");
+    let utf16: Vec<u8> = format!("\u{feff}{TRACE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    folder.write("wide.json", utf16).ok(&["convert", "wide.json", "deflated.pftrace"]);
+    for name in ["wide.json", "deflated.pftrace"] {
+        let capture = format!("{name}.reel");
+        folder.ok(&["pack", name]);
+        assert_eq!(folder.ok(&["info", "--json", &capture]).json()["original"]["is_exact"], false);
+        folder.run(&["unpack", &capture, "-o", "-"]).exits(0, "not its very bytes");
+        folder.run(&["pack", name]).exits(0, "packed already");
+        folder.run(&["pack", "--rm", name]).exits(1, "do not unpack to identical bytes");
+    }
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn a_perfetto_file_comes_back_byte_for_byte_once_its_packets_are_inflated() {
     .concat();
     folder
         .write("plain.pftrace", &packets)
-        .run(&["pack", "--rm", "plain.pftrace"])
+        .run(&["pack", "plain.pftrace"])
         .exits(0, "not typed: ftrace packets (1)");
     assert!(folder.ok(&["unpack", "plain.pftrace.reel", "-o", "-"]).stdout == packets);
     folder.run(&["convert", "plain.pftrace.reel", "out.json"]).exits(3, "left out: ftrace packets (1)");

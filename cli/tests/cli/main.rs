@@ -2,9 +2,16 @@
 
 mod archive;
 mod cases;
+mod damage;
 mod edit;
+mod folders;
 mod formats;
+#[cfg(target_os = "linux")]
+mod hardening;
+mod packets;
+mod removal;
 mod repairs;
+mod scale;
 mod stats;
 mod support;
 mod view;

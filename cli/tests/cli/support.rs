@@ -1,6 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
@@ -14,6 +15,17 @@ pub fn case(name: &str) -> String {
 
 pub fn transformer() -> String {
     fixture("traces/transformer.json.gz")
+}
+
+/// A trace of one span.
+pub fn trace_of(name: &str) -> String {
+    format!(r#"[{{"ph":"X","name":"{name}","ts":1,"dur":1}}]"#)
+}
+
+pub fn gzipped(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut gzip, bytes.as_ref()).unwrap();
+    gzip.finish().unwrap()
 }
 
 pub struct Outcome {
@@ -68,6 +80,20 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn set_modified(&self, name: &str, since_1970: Duration) -> &Self {
+        let file = fs::File::options().write(true).open(self.path(name)).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH + since_1970).unwrap();
+        self
+    }
+
+    /// The name and count of each row of `stats`.
+    #[track_caller]
+    pub fn counts(&self, input: &str) -> Vec<(String, u64)> {
+        let stats = self.ok(&["stats", "--json", input]).json();
+        let count = |row: &Value| (row["name"].as_str().unwrap().to_owned(), row["count"].as_u64().unwrap());
+        stats["rows"].as_array().unwrap().iter().map(count).collect()
     }
 
     /// The names in it, hidden ones too.

@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ChildStdout, Stdio};
@@ -159,6 +160,33 @@ fn what_would_spoil_a_run_is_refused_before_it() {
         assert!(said.contains(cause), "{said}");
     }
     assert!(!bench.path("run.reel").exists());
+}
+
+#[test]
+fn a_program_that_fails_to_start_leaves_the_output_as_it_was() {
+    let bench = Bench::new();
+    std::fs::write(bench.path("old.reel"), "an earlier capture").unwrap();
+    let setup = "echo '#!/no/such/shell' >bad; chmod +x bad; mkfifo fifo";
+    assert!(bench.command("sh").args(["-c", setup]).status().unwrap().success());
+    let _reader = File::options().read(true).write(true).open(bench.path("fifo")).unwrap();
+    for output in ["old.reel", "fifo", "new.reel"] {
+        said(bench.tracereel(&format!("record -f -o {output} -- ./bad")).output().unwrap(), 1);
+    }
+    let said = said(bench.tracereel("record -f -o old.reel -- env ./absent").output().unwrap(), 127);
+    assert!(said.contains("old.reel: left as it was"), "{said}");
+    assert_eq!(std::fs::read_to_string(bench.path("old.reel")).unwrap(), "an earlier capture");
+    assert!(bench.path("fifo").exists() && !bench.path("new.reel").exists());
+}
+
+#[test]
+fn a_capture_that_is_replaced_stays_whole_for_whoever_has_it_mapped() {
+    let bench = Bench::new();
+    bench.run("record -o run.reel -- ./mock everything");
+    let earlier = bench.capture("run.reel");
+    bench.run("record -f -o run.reel -- ./mock openmp");
+    let events: usize = earlier.batches().map(|batch| batch.unwrap().len()).sum();
+    assert_eq!(events as u64, earlier.summary().events());
+    assert!(bench.capture("run.reel").summary().types.contains_key("omp_parallel"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use tracereel_model::{Batch, ChunkOutline, Id, Result, Site, Summary, Trace};
+use tracereel_model::{Batch, ChunkOutline, Interner, Packer, Result, Site, Summary, Trace};
 
 /// Decoded batches are kept for later passes up to this size.
 const CACHE_BYTES: usize = 160 << 20;
@@ -61,15 +61,18 @@ impl Scanner {
 
 /// Numbers the tracks of a trace across its batches.
 #[derive(Default)]
-pub struct TrackNumbers(HashMap<(Id, Id), u32>);
+pub struct TrackNumbers(Interner);
 
 impl TrackNumbers {
     /// The number of each site's track.
     pub fn of_sites(&mut self, batch: &Batch) -> Vec<u32> {
         let mut known = HashMap::default();
+        let mut key = Packer::default();
         let mut number = |site: Site<'_>| {
-            let next = self.0.len() as u32;
-            *self.0.entry((site.process(), site.thread())).or_insert(next)
+            key.clear();
+            key.push(site.process().value());
+            key.push(site.thread().value());
+            self.0.intern(key.as_bytes()).0
         };
         batch.sites().map(|site| *known.entry(site.record().track).or_insert_with(|| number(site))).collect()
     }

@@ -23,6 +23,8 @@ pub struct Turns<T> {
     drawn: AtomicUsize,
     serving: AtomicUsize,
     is_abandoned: AtomicBool,
+    /// How many holders are asleep. It changes only under the lock.
+    sleeping: AtomicUsize,
     moved: Condvar,
 }
 
@@ -41,6 +43,7 @@ impl<T> Turns<T> {
             drawn: AtomicUsize::new(0),
             serving: AtomicUsize::new(0),
             is_abandoned: AtomicBool::new(false),
+            sleeping: AtomicUsize::new(0),
             moved: Condvar::new(),
         }
     }
@@ -67,12 +70,17 @@ impl<T> Ticket<'_, T> {
             std::hint::spin_loop();
         }
         let value = turns.value.lock().ok()?;
+        turns.sleeping.fetch_add(1, Ordering::Relaxed);
         let mut value = turns.moved.wait_while(value, |_| is_early() && !is_abandoned()).ok()?;
+        let others_asleep = turns.sleeping.fetch_sub(1, Ordering::Relaxed) - 1;
         if is_abandoned() {
             return None;
         }
         turns.serving.store(self.number + 1, Ordering::Release);
-        turns.moved.notify_all();
+        // Waking costs a system call even if nobody is asleep.
+        if others_asleep > 0 {
+            turns.moved.notify_all();
+        }
         Some(work(&mut value))
     }
 }

@@ -239,7 +239,10 @@ impl Tables {
     ///
     /// The longest value does not count, or events that share a huge one would get a batch each.
     pub fn filling_bytes(&self) -> usize {
-        self.size_in_bytes() - self.pool.longest_value_bytes()
+        /// What readers and the encoder keep for a value, and for the site or field that it often brings.
+        const BYTES_PER_VALUE: usize = 256;
+        let values = self.pool.last_id().0 as usize;
+        self.size_in_bytes() + BYTES_PER_VALUE * values - self.pool.longest_value_bytes()
     }
 
     /// Roughly the memory in use.

@@ -377,6 +377,11 @@ impl Packer {
         self.0.extend_from_slice(&other.0);
     }
 
+    /// What was pushed, in packed form. Equal bytes stand for equal values.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     /// Forgets what was pushed, and keeps the memory.
     pub fn clear(&mut self) {
         self.0.clear();

@@ -2,11 +2,12 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use tracereel_codec::frame::{FRAME_BYTES, Frame};
 use tracereel_reader::model::{
     Batch, BatchBuilder, DeviceId, DeviceType, ErrorKind, KernelStat, KernelStats, Kind, NewEvent, Packer,
     Span, Symbol, Value,
 };
-use tracereel_reader::{Capture, Piece, Result, Salvage, StreamReader};
+use tracereel_reader::{Capture, Error, Piece, Result, Salvage, StreamReader};
 use tracereel_writer::Writer;
 
 fn dump<'a>(batches: impl IntoIterator<Item = &'a Batch>) -> Vec<String> {
@@ -179,17 +180,48 @@ fn a_capture_cut_at_any_length_is_truncated_and_keeps_its_whole_chunks() {
 }
 
 #[test]
-fn any_flipped_bit_is_corruption_and_costs_at_most_one_chunk() {
+fn any_flipped_bit_is_corruption_and_is_mended() {
     let (mut bytes, chunks) = sample();
     for bit in 0..bytes.len() * 8 {
         bytes[bit / 8] ^= 1 << (bit % 8);
         for error in [mapped(&bytes).unwrap_err(), streamed(&bytes).unwrap_err()] {
             assert!(matches!(error.kind, ErrorKind::Corrupt(_)), "{bit}: {error}");
         }
-        let (kept, faults) = salvage(&bytes, &chunks);
-        assert!(kept >= 2 && faults > 0, "{bit}");
+        assert_eq!(salvage(&bytes, &chunks), (3, 1), "{bit}");
+        let mut pieces = Salvage::from_bytes(bytes.clone()).unwrap();
+        let is_named = pieces.any(|piece| match piece {
+            Piece::Damaged {
+                fault: Error { kind: ErrorKind::FlippedBit { bit: found }, offset, .. },
+                ..
+            } => offset == Some(bit as u64 / 8) && usize::from(found) == bit % 8,
+            _ => false,
+        });
+        assert!(is_named, "{bit}");
         bytes[bit / 8] ^= 1 << (bit % 8);
     }
+}
+
+#[test]
+fn any_wrong_byte_costs_at_most_one_chunk() {
+    let (mut bytes, chunks) = sample();
+    for byte in 0..bytes.len() {
+        bytes[byte] ^= 0xff;
+        let (kept, faults) = salvage(&bytes, &chunks);
+        assert!(kept >= 2 && faults > 0, "{byte}");
+        bytes[byte] ^= 0xff;
+    }
+}
+
+#[test]
+fn a_chunk_that_passes_its_checksum_but_does_not_decode_counts_as_lost() {
+    let (bytes, _) = sample();
+    let entries = Capture::from_bytes(bytes.clone()).unwrap().chunks().to_vec();
+    let (start, end) = (entries[1].offset as usize, entries[2].offset as usize);
+    let payload = vec![0xff; end - start - FRAME_BYTES];
+    let frame = Frame::new(Some(entries[1].outline), 1, &payload).to_bytes();
+    let mut scan = Salvage::from_bytes([&bytes[..start], &frame, &payload, &bytes[end..]].concat()).unwrap();
+    assert_eq!(scan.by_ref().count(), 3);
+    assert_eq!((scan.has_every_chunk(), scan.missing_events()), (false, Some(5)));
 }
 
 #[test]

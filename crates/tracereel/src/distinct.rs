@@ -39,14 +39,21 @@ pub(crate) fn distinct_traces(
         }
         let mut files = traces_under(path, |_| true)?;
         files.retain(|file| earlier_output.is_none() || file_identity(file) != earlier_output);
+        let mut choices = one_of_each_name(files, &job.lenient());
+        note_outdated(&choices, &mut notes);
         // Of a file and a link to it, the file is the one to keep.
-        files.sort_by_cached_key(|file| file.is_symlink());
-        let found = files.len();
-        files.retain(|file| file_identity(file).is_none_or(|identity| seen.insert(identity)));
-        let text = "further names of one file, such as links, are passed over";
-        notes.count(Severity::Remark, text, (found - files.len()) as u64);
-
-        let mut files = one_of_each_name(files, &job.lenient(), &mut notes);
+        choices.sort_by_cached_key(|choice| choice.path.is_symlink());
+        let mut files = Vec::new();
+        for Choice { path, copies, .. } in choices {
+            let identities: Vec<_> =
+                copies.iter().chain([&path]).filter_map(|file| file_identity(file)).collect();
+            if identities.iter().any(|identity| seen.contains(identity)) {
+                notes.count(Severity::Remark, "further names of one file, such as links, are passed over", 1);
+            } else {
+                files.push(path);
+            }
+            seen.extend(identities);
+        }
         // So that `rank-10` follows `rank-9`.
         files.sort_by_cached_key(|file| {
             (file.parent().map(Path::to_owned), file.as_os_str().len(), file.clone())
@@ -76,47 +83,48 @@ fn plain_name(path: &Path) -> PathBuf {
     name
 }
 
-fn one_of_each_name(files: Vec<PathBuf>, job: &Job, notes: &mut Notes) -> Vec<PathBuf> {
+fn one_of_each_name(files: Vec<PathBuf>, job: &Job) -> Vec<Choice> {
     let mut namesakes = BTreeMap::<_, Vec<_>>::new();
     for file in files {
         namesakes.entry(plain_name(&file)).or_default().push(file);
     }
-    let choices: Vec<_> = namesakes.into_par_iter().map(|(_, files)| choose(files, job)).collect();
-    let mut outdated =
-        choices.iter().flat_map(|choice| choice.outdated.iter().map(move |file| (file, &choice.path)));
-    if let Some((file, newer)) = outdated.next() {
-        let text = format!(
-            "files that differ from a newer one of their name are passed over, such as {} for {}",
-            file.display(),
-            newer.display()
-        );
-        notes.count(Severity::Remark, &text, 1 + outdated.count() as u64);
-    }
-    choices.into_iter().map(|choice| choice.path).collect()
+    namesakes.into_par_iter().map(|(_, files)| choose(files, job)).collect()
 }
 
+fn note_outdated(choices: &[Choice], notes: &mut Notes) {
+    let Some(example) = choices.iter().find(|choice| !choice.outdated.is_empty()) else { return };
+    let text = format!(
+        "files that may differ from a newer one of their name are passed over, such as {} for {}",
+        example.outdated[0].display(),
+        example.path.display()
+    );
+    notes.count(Severity::Remark, &text, choices.iter().map(|choice| choice.outdated.len() as u64).sum());
+}
+
+/// The file to read among those of one name.
 struct Choice {
     path: PathBuf,
-    /// The other files of its name that may hold another run.
+    /// The others that hold the same run.
+    copies: Vec<PathBuf>,
+    /// The others that may not.
     outdated: Vec<PathBuf>,
 }
 
 /// Takes the newest run among files of one name, and if a capture holds that run, the capture.
 fn choose(mut files: Vec<PathBuf>, job: &Job) -> Choice {
     if files.len() == 1 {
-        return Choice { path: files.remove(0), outdated: Vec::new() };
+        return Choice { path: files.remove(0), copies: Vec::new(), outdated: Vec::new() };
     }
     let mut versions: Vec<_> = files.into_iter().map(|file| Version::of(file, job)).collect();
     // At a tie the trace is the newer, since a capture bears the time of the trace that it was made from.
     versions.sort_by_key(|version| (version.modified_ns, !version.is_capture));
     let newest = versions.pop().expect("there are several");
-    let (same, outdated): (Vec<_>, Vec<_>) =
+    let (mut same, outdated): (Vec<_>, Vec<_>) =
         versions.into_iter().partition(|other| newest.is_same_run(other, job));
-    let capture = same.into_iter().find(|version| version.is_capture);
-    Choice {
-        path: capture.unwrap_or(newest).path,
-        outdated: outdated.into_iter().map(|version| version.path).collect(),
-    }
+    same.push(newest);
+    let chosen = same.remove(same.iter().rposition(|version| version.is_capture).unwrap_or(same.len() - 1));
+    let paths = |versions: Vec<Version>| versions.into_iter().map(|version| version.path).collect();
+    Choice { path: chosen.path, copies: paths(same), outdated: paths(outdated) }
 }
 
 /// One of several files of a name.

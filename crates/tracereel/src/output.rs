@@ -98,7 +98,7 @@ enum Destination {
 }
 
 impl Destination {
-    fn stream(stream: impl Write + IsTerminal + Send + 'static) -> Self {
+    fn stream(stream: File) -> Self {
         Self::Stream(if stream.is_terminal() { Box::new(Escaped(stream)) } else { Box::new(stream) })
     }
 }
@@ -118,7 +118,7 @@ impl Output {
     pub fn create(path: &Path, inputs: &[&Path], job: &Job) -> Result<Self> {
         check_target(path, inputs, job)?;
         let destination = match path {
-            _ if is_standard_stream(path) => Ok(Destination::stream(io::stdout())),
+            _ if is_standard_stream(path) => standard_output().map(Destination::stream),
             _ if is_stream(path) => File::options().write(true).open(path).map(Destination::stream),
             _ if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             _ => temporary_beside(path, inputs).map(|file| {
@@ -158,6 +158,12 @@ impl Output {
         };
         result.map_err(|error| io::Error::new(error.kind(), Error::from(error).in_file(&self.path)))
     }
+}
+
+/// Standard output without its line buffer, which would make two writes of every block of text.
+fn standard_output() -> io::Result<File> {
+    io::stdout().flush()?;
+    Handle::stdout()?.as_file().try_clone()
 }
 
 fn temporary_beside(path: &Path, inputs: &[&Path]) -> io::Result<NamedTempFile> {

@@ -104,7 +104,7 @@ impl Groups {
             self.rows.push(StatsRow {
                 name: name.to_owned(),
                 type_name: type_name.to_owned(),
-                kernel,
+                kernel: kernel.map(Box::new),
                 ..StatsRow::default()
             });
         } else if self.rows[number as usize].type_name != type_name {

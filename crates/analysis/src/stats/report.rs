@@ -46,7 +46,7 @@ pub struct StatsRow {
     pub share: f64,
     /// The launch that these kernels share, if asked for.
     #[serde(flatten)]
-    pub kernel: Option<KernelDetail>,
+    pub kernel: Option<Box<KernelDetail>>,
 }
 
 /// The size, resources and precision of a kernel launch.

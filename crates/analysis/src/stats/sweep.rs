@@ -61,6 +61,7 @@ pub struct Spans<'a> {
     records: Sorter<Record>,
     brackets: Brackets<[u8; 0]>,
     tracks: TrackNumbers,
+    /// The process of each of the host's tracks.
     processes: HashMap<u32, Id>,
     /// Each device's process, id, and time with and without the activities at zero.
     devices: Vec<(Id, DeviceId, [Span; 2])>,
@@ -127,7 +128,9 @@ impl<'a> Spans<'a> {
             .then_some(())?;
         let work = work_of(site).zip(site.device()).filter(|_| bracket.is_none());
         let work = work.map(|(work, id)| (self.device_number(site.process(), id), work));
-        self.processes.entry(track).or_insert_with(|| site.process());
+        if !activity.is_on_device() {
+            self.processes.entry(track).or_insert_with(|| site.process());
+        }
         let flags = [
             (activity == ActivityType::KERNEL, KERNEL),
             (activity.is_on_device(), ON_DEVICE),

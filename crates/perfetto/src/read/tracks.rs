@@ -17,9 +17,33 @@ const FIRST_MADE_UP_ID: i64 = 1 << 30;
 /// A process, and perhaps one of its threads.
 type Owner = (i64, Option<i64>);
 
+/// What is kept of a track's descriptor, which is several times as large.
+struct Described {
+    name: Option<Arc<str>>,
+    parent: Option<u64>,
+    /// Set if it is a process or a thread.
+    owner: Option<Owner>,
+    counter: Option<Box<CounterDescriptor>>,
+}
+
+impl From<TrackDescriptor> for Described {
+    fn from(track: TrackDescriptor) -> Self {
+        let name = track.name.or(track.static_name).or(track.atrace_name);
+        let as_thread = track.thread.map(|thread| (thread.pid().into(), Some(thread.tid())));
+        let as_process = track.process.map(|process| (process.pid().into(), None));
+        Self {
+            name: name.as_deref().map(text),
+            parent: track.parent_uuid,
+            owner: as_thread.or(as_process),
+            counter: track.counter.map(Box::new),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Tracks {
-    described: HashMap<u64, TrackDescriptor>,
+    /// Boxed, since a growing table holds every entry three times over.
+    described: HashMap<u64, Box<Described>>,
     places: HashMap<u64, Place>,
     made_up: i64,
     /// What was last said of each process and thread, so that repeated descriptors add no events.
@@ -37,30 +61,30 @@ impl Tracks {
     }
 
     pub fn describe(&mut self, track: TrackDescriptor) {
-        let known = self.described.entry(track.uuid()).or_default();
+        let (uuid, track) = (track.uuid(), Described::from(track));
         // Later descriptors may add a name, but the first decides what the track is.
-        if known.uuid.is_none() || name_of(known).is_none() && name_of(&track).is_some() {
-            *known = track;
+        if self.described.get(&uuid).is_none_or(|known| known.name.is_none() && track.name.is_some()) {
+            self.described.insert(uuid, Box::new(track));
         }
     }
 
     pub fn counter(&self, uuid: u64) -> Option<&CounterDescriptor> {
-        self.described.get(&uuid)?.counter.as_ref()
+        self.described.get(&uuid)?.counter.as_deref()
     }
 
     fn name(&self, uuid: u64) -> Option<Arc<str>> {
-        name_of(self.described.get(&uuid)?).map(text)
+        self.described.get(&uuid)?.name.clone()
     }
 
     /// Only its name tells a counter from others of its owner, so the second of a name gets ` (2)`.
     pub fn counter_name(&mut self, uuid: u64, event_name: ValueId, staging: &mut Staging) -> ValueId {
-        let is_named = self.described.get(&uuid).and_then(name_of).is_some();
-        let key = (uuid, if is_named { ValueId::ABSENT } else { event_name });
+        let own_name = self.name(uuid);
+        let key = (uuid, if own_name.is_some() { ValueId::ABSENT } else { event_name });
         if let Some(&known) = self.counter_names.get(&key) {
             return known;
         }
         let pool = &staging.builder.batch().tables.pool;
-        let name = self.name(uuid).or_else(|| pool.get(event_name)?.as_str().map(Arc::from));
+        let name = own_name.or_else(|| pool.get(event_name)?.as_str().map(Arc::from));
         let name = name.unwrap_or_else(|| format!("counter {uuid}").into());
         let tracks = self.namesakes.entry((self.owner(uuid), Arc::clone(&name))).or_default();
         let next = tracks.len() + 1;
@@ -75,13 +99,9 @@ impl Tracks {
     /// The process that a track is in, and the thread if it is one or is under one.
     pub fn owner(&self, uuid: u64) -> Owner {
         let mut ancestry =
-            std::iter::successors(self.described.get(&uuid), |track| self.described.get(&track.parent_uuid?))
+            std::iter::successors(self.described.get(&uuid), |track| self.described.get(&track.parent?))
                 .take(64);
-        let owner = ancestry.find_map(|track| match (&track.thread, &track.process) {
-            (Some(thread), _) => Some((thread.pid().into(), Some(thread.tid()))),
-            (_, process) => Some((process.as_ref()?.pid().into(), None)),
-        });
-        owner.unwrap_or_default()
+        ancestry.find_map(|track| track.owner).unwrap_or_default()
     }
 
     /// Where a track's slices go. The first time, that may take an event to name the place.
@@ -89,9 +109,9 @@ impl Tracks {
         if let Some(&place) = self.places.get(&uuid) {
             return place;
         }
-        let place = match self.described.get(&uuid).and_then(|track| track.thread.as_ref()) {
-            Some(thread) => (thread.pid().into(), thread.tid()),
-            None => {
+        let place = match self.described.get(&uuid).and_then(|track| track.owner) {
+            Some((process, Some(thread))) => (process, thread),
+            _ => {
                 let place = (self.owner(uuid).0, FIRST_MADE_UP_ID + self.made_up);
                 self.made_up += 1;
                 if let Some(name) = self.name(uuid) {
@@ -148,8 +168,4 @@ impl Tracks {
             say("thread_sort_index", place, "sort_index", thread.legacy_sort_index.map(Value::from));
         }
     }
-}
-
-fn name_of(track: &TrackDescriptor) -> Option<&[u8]> {
-    track.name.as_deref().or(track.static_name.as_deref()).or(track.atrace_name.as_deref())
 }
