@@ -1,14 +1,14 @@
 //! Everything that the user sees: reports on stdout, messages and progress on stderr.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tracereel::model::{Notes, Severity};
-use tracereel::{Error, Job, Result, is_terminal_control};
+use tracereel::{Error, Job, Result, TerminalSafe, is_terminal_control};
 
 /// The exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,16 +84,11 @@ impl Console {
     }
 
     pub fn print_json(&self, report: &impl serde::Serialize) -> Result<()> {
-        let json = serde_json::to_string_pretty(report).map_err(io::Error::from)?;
-        let mut text = String::with_capacity(json.len() + 1);
-        for c in json.chars().chain(['\n']) {
-            match c {
-                // JSON lets these stand bare, but a terminal would obey them.
-                _ if c != '\n' && is_terminal_control(c) => text += &format!("\\u{:04x}", u32::from(c)),
-                _ => text.push(c),
-            }
-        }
-        Ok(io::stdout().write_all(text.as_bytes())?)
+        // JSON lets some control characters stand bare, but a terminal would obey them.
+        let mut output = BufWriter::new(TerminalSafe(io::stdout().lock()));
+        serde_json::to_writer_pretty(&mut output, report).map_err(io::Error::from)?;
+        writeln!(output)?;
+        Ok(output.flush()?)
     }
 
     /// Runs `work`, which reads `inputs`, with a progress bar if it is long and stderr is a terminal.

@@ -100,6 +100,8 @@ fn captures_of_every_released_format_open_whole() {
             [capture, original].map(|path| folder.run(&["convert", &path, "-", "--to", "ndjson"]).rows());
         assert!(from_capture.len() > 500 && from_capture == from_original, "{name}");
     }
+    let with_digest = folder.ok(&["info", "--json", &fixture("frozen/v1/checkpoint.json.reel")]).json();
+    assert_eq!(with_digest["original"]["modified"], "2027-01-01T00:00:00Z");
     folder.ok(&["verify", &fixture("frozen")]);
 }
 

@@ -51,7 +51,7 @@ pub use passed_over::PassedOver;
 pub use salvage::{Salvaged, recover, verify};
 pub use serve::Viewing;
 pub use stats::stats;
-pub use terminal::is_terminal_control;
+pub use terminal::{TerminalSafe, is_terminal_control};
 pub use tracereel_analysis::{
     Align, Change, DeviceStats, Diff, DiffRow, GroupBy, KernelDetail, Launches, Regex, Selection, Stats,
     StatsOptions, StatsRow, Straggler, diff,

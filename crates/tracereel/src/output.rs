@@ -12,7 +12,7 @@ use tracereel_model::{Error, Result};
 
 use crate::Job;
 use crate::input::is_standard_stream;
-use crate::terminal::Escaped;
+use crate::terminal::TerminalSafe;
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -99,7 +99,7 @@ enum Destination {
 
 impl Destination {
     fn stream(stream: File) -> Self {
-        Self::Stream(if stream.is_terminal() { Box::new(Escaped(stream)) } else { Box::new(stream) })
+        Self::Stream(if stream.is_terminal() { Box::new(TerminalSafe(stream)) } else { Box::new(stream) })
     }
 }
 

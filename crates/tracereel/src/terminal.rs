@@ -9,19 +9,21 @@ pub fn is_terminal_control(c: char) -> bool {
 }
 
 /// Writes control characters, other than the white space of JSON, as JSON's escapes.
-pub(crate) struct Escaped<W>(pub W);
+///
+/// Each write must end with a whole character. Bytes that are no UTF-8 become U+FFFD.
+pub struct TerminalSafe<W>(pub W);
 
-impl<W: Write> Write for Escaped<W> {
+impl<W: Write> Write for TerminalSafe<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut shown = Vec::with_capacity(bytes.len());
-        for c in String::from_utf8_lossy(bytes).chars() {
-            if is_terminal_control(c) && !matches!(c, '\n' | '\r' | '\t') {
-                write!(shown, "\\u{:04x}", u32::from(c))?;
-            } else {
-                write!(shown, "{c}")?;
-            }
+        let text = String::from_utf8_lossy(bytes);
+        let needs_escape =
+            |&(_, c): &(usize, char)| is_terminal_control(c) && !matches!(c, '\n' | '\r' | '\t');
+        let mut written = 0;
+        for (at, c) in text.char_indices().filter(needs_escape) {
+            write!(self.0, "{}\\u{:04x}", &text[written..at], u32::from(c))?;
+            written = at + c.len_utf8();
         }
-        self.0.write_all(&shown)?;
+        self.0.write_all(&text.as_bytes()[written..])?;
         Ok(bytes.len())
     }
 
