@@ -71,7 +71,8 @@ def many_clocks(scale: int) -> Iterator[bytes]:
 def lines(count: int, members: Callable[[int], str]) -> Shape:
     """JSON spans, one to a line, with these further members."""
     return lambda scale: (
-        f'{{"ph":"X","ts":{10 * index},"dur":8,{members(index)}}}\n'.encode() for index in range(count * scale)
+        f'{{"ph":"X","ts":{10 * index},"dur":8,{members(index)}}}\n'.encode()
+        for index in range(count * scale)
     )
 
 

@@ -28,6 +28,24 @@ def test_pack_and_unpack_give_the_bytes_back(tmp_path):
     assert tracereel.unpack(capture)[0].read_bytes() == gzip.decompress(TRACE.read_bytes())
 
 
+def test_pack_names_what_it_passes_over_and_can_run_again(tmp_path):
+    shutil.copy(TRACE, tmp_path)
+    (tmp_path / "job.log").write_text("done")
+    for remove in (False, True):
+        with pytest.warns(tracereel.TraceWarning, match="job.log: skipped"):
+            assert tracereel.pack(tmp_path, remove=remove) == [tmp_path / "transformer.json.reel"]
+    assert not (tmp_path / TRACE.name).exists()
+
+
+def test_rows_that_expand_past_one_window_all_arrive(tmp_path):
+    event = '{"ph":"X","name":"op","ts":%d,"dur":1,"args":{"stack":"' + "x" * 100_000 + '"}}\n'
+    with (tmp_path / "long.json").open("w") as trace:
+        trace.writelines(event % index for index in range(1200))
+    table = pyarrow.table(tracereel.read(tmp_path / "long.json"))
+    assert table["start_ns"].num_chunks > 1
+    assert table["start_ns"].to_pylist() == list(range(0, 1_200_000, 1000))
+
+
 def test_every_engine_reads_the_same_rows():
     events = tracereel.read(TRACE, step=2, type="cpu_op")
     total = sum(row["total_ns"] for row in tracereel.stats(TRACE, step=2, type="cpu_op")["rows"])

@@ -30,4 +30,7 @@ def test_a_released_capture_opens_whole(capture, expected, tmp_path):
         assert report["events"] == info["events"] == int(expected["events"])
         assert info["has_original"] == bool(expected["original_sha256"])
         if info["has_original"]:
-            assert hashlib.sha256(run("unpack", path, "-o", "-").stdout).hexdigest() == expected["original_sha256"]
+            assert (
+                hashlib.sha256(run("unpack", path, "-o", "-").stdout).hexdigest()
+                == expected["original_sha256"]
+            )

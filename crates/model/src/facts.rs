@@ -144,6 +144,10 @@ impl fmt::Display for Note {
 pub struct Notes(pub Vec<Note>);
 
 impl Notes {
+    /// Further kinds are only counted, since each note is searched for among all before it.
+    const MOST_KINDS: usize = 4096;
+    const FURTHER_KINDS: &str = "notes of further kinds";
+
     /// States something about the whole trace.
     pub fn remark(&mut self, text: &str) {
         self.add(Severity::Remark, text, 0, None);
@@ -172,9 +176,27 @@ impl Notes {
     }
 
     fn add(&mut self, severity: Severity, text: &str, count: u64, first_offset: Option<u64>) {
+        let has_room = self.0.len() < Self::MOST_KINDS || text == Self::FURTHER_KINDS;
         match self.0.iter_mut().find(|note| note.severity == severity && note.text == text) {
             Some(note) => note.count = note.count.saturating_add(count),
-            None => self.0.push(Note { severity, text: text.to_owned(), count, first_offset }),
+            None if has_room => self.0.push(Note { severity, text: text.to_owned(), count, first_offset }),
+            None => self.add(severity, Self::FURTHER_KINDS, count.max(1), first_offset),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn notes_past_the_most_kinds_are_counted_under_their_severity() {
+        let mut notes = Notes::default();
+        for file in 0..Notes::MOST_KINDS + 10 {
+            notes.remark(&format!("file {file} states no rank"));
+        }
+        notes.count(Severity::Damaged, "the file is cut short", 1);
+        let further: Vec<_> = notes.0[Notes::MOST_KINDS..].iter().map(Note::to_string).collect();
+        assert_eq!(further, ["note: notes of further kinds (10)", "damaged: notes of further kinds (1)"]);
     }
 }
