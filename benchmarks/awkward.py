@@ -90,6 +90,11 @@ def many_properties(scale: int) -> Iterator[bytes]:
     yield b"}"
 
 
+def many_series(scale: int) -> Iterator[bytes]:
+    series = numbers(range(400 * scale), 1)
+    yield f'[{{"ph":"C","ts":1,"name":"{"x" * (256 << 10)}","args":{{{series}}}}}]'.encode()
+
+
 def name_of(index: int) -> bytes:
     return message(23, b"op%d" % index)
 
@@ -102,6 +107,7 @@ SHAPES: dict[str, Shape] = {
     "shared by many sites": sharing(lambda index: name_of(index) + STACK),
     "shared list": sharing(lambda index: name_of(index) + STACK_IN_LIST),
     "namesake counters": namesake_counters,
+    "series of a long name": many_series,
     "many clocks": many_clocks,
     "many streams": lines(30_000, lambda index: kernel(0, index)),
     "many devices": lines(10_000, lambda index: kernel(index, 0)),

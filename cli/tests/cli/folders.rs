@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::support::{Folder, column, gzipped, trace_of};
+use crate::support::{Folder, column, fixture, gzipped, trace_of};
 
 fn once(name: &str) -> Vec<(String, u64)> {
     vec![(name.to_owned(), 1)]
@@ -44,8 +44,9 @@ fn a_capture_does_not_hide_a_newer_run() {
     let folder = Folder::new();
     let time = Duration::from_secs(1_700_000_000);
     folder.write("d/a.json", trace_of("old")).set_modified("d/a.json", time).ok(&["pack", "d"]);
-    // Even on a file system whose clock is too coarse to tell the runs apart.
-    for later in [time, time + Duration::from_secs(60)] {
+    // Even if a coarse clock, or a copy from elsewhere, gives the new run no later time.
+    let minute = Duration::from_secs(60);
+    for later in [time + minute, time, time - minute] {
         folder.write("d/a.json", trace_of("new")).set_modified("d/a.json", later);
         assert_eq!(folder.counts("d"), once("new"));
         let merged = folder
@@ -53,8 +54,53 @@ fn a_capture_does_not_hide_a_newer_run() {
             .exits(0, "d/a.json.reel for d/a.json");
         assert_eq!(column(&merged.rows(), "span", "name"), serde_json::json!(["new"]));
     }
-    folder.write("d/a.json", trace_of("older")).set_modified("d/a.json", time - Duration::from_secs(60));
-    assert_eq!(folder.counts("d"), once("old"));
+    // A released capture has no time of its original to go by, and here it is the newer file.
+    folder.write("d/a.json.reel", std::fs::read(fixture("frozen/v1/transformer.json.reel")).unwrap());
+    assert_eq!(folder.counts("d"), once("new"));
+}
+
+#[test]
+fn a_capture_of_a_later_run_outranks_the_trace_that_was_there() {
+    let folder = Folder::new();
+    folder.write("d/a.json", trace_of("old")).set_modified("d/a.json", Duration::from_secs(1_700_000_000));
+    folder.write("later.json", trace_of("new")).ok(&["pack", "later.json", "-o", "d/a.json.reel"]);
+    folder.set_modified("d/a.json.reel", Duration::from_secs(4_000_000_000));
+    assert_eq!(folder.counts("d"), once("new"));
+}
+
+#[test]
+fn a_newer_file_that_is_unusable_hides_nothing() {
+    let long = format!("[{}]", vec![r#"{"ph":"X","name":"a","ts":1,"dur":1}"#; 5_000].join(","));
+    let (gzip, all) = (gzipped(&long), [("a".to_owned(), 5_000)]);
+    let mut capture = Folder::new().write("a.json", &long).ok(&["pack", "a.json", "-o", "-"]).stdout;
+    let folder = Folder::new();
+    for contents in ["", r#"{"lr": 1}"#, &long[..1000]] {
+        folder.write("packed/a.json.reel", &capture).write("packed/a.json", contents);
+        assert_eq!(folder.counts("packed"), all);
+    }
+    capture[100] ^= 0xff;
+    for (name, contents) in
+        [("a.json.gz", &gzip[..0]), ("a.json.gz", &gzip[..gzip.len() / 2]), ("a.json.reel", &capture)]
+    {
+        let folder = Folder::new();
+        folder.write("d/a.json", &long).write(&format!("d/{name}"), contents);
+        assert_eq!(folder.counts("d"), all);
+    }
+    // A new run that crashed is still the new run.
+    folder.write("packed/a.json", r#"[{"ph":"X","name":"new","ts":1,"dur":1},"#);
+    assert_eq!(folder.counts("packed"), once("new"));
+}
+
+#[test]
+fn a_compressed_copy_does_not_stop_a_folder_from_being_packed() {
+    let folder = Folder::new();
+    folder.write("d/a.json", trace_of("a")).write("d/a.json.gz", gzipped(trace_of("a")));
+    folder.run(&["pack", "--rm", "d"]).exits(0, "a.json.gz: skipped, since it is a compressed copy");
+    folder.run(&["pack", "--rm", "d"]).exits(0, "packed already");
+    assert_eq!(folder.path("d").read_dir().unwrap().count(), 1);
+    // Results go above the folder, so this capture is not among them.
+    folder.write("d/b.json", trace_of("b"));
+    folder.run(&["pack", "d", "-o", "."]).exits(0, "a.json.reel: skipped");
 }
 
 #[test]

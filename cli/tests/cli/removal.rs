@@ -12,7 +12,7 @@ const EVENT: &str = r#"{"name":"op","ph":"X","pid":1,"tid":1,"ts":1,"dur":1}"#;
 fn a_file_that_is_cut_short_damaged_or_no_trace_stays() {
     let whole_gzip = gzipped(format!("[{EVENT}]"));
     let packet = instant(1, &[text(23, "op")]);
-    let cases: [(Vec<u8>, &str); 9] = [
+    let cases: [(Vec<u8>, &str); 11] = [
         (format!(r#"{{"traceEvents":[{EVENT},{{"name":"o"#).into(), "cut short"),
         (format!(r#"{{"traceEvents":[{EVENT}"#).into(), "lacks its closing brackets"),
         (format!("[{EVENT},\n").into(), "lacks its closing brackets"),
@@ -21,6 +21,8 @@ fn a_file_that_is_cut_short_damaged_or_no_trace_stays() {
         ([&packet, &packet[..5]].concat(), "cut short"),
         ("[]".into(), "may be no trace"),
         (r#"[{"sample":"rain","ph":5.6}]"#.into(), "may be no trace"),
+        (r#"{"ts":1700000000,"ph":5.6}"#.into(), "may be no trace"),
+        ("\n\0".into(), "may be no trace"),
         // An XPlane with an id and a name.
         (message(1, &[number(1, 1), text(2, "/host:CPU")]), "not a trace"),
     ];
@@ -83,7 +85,7 @@ fn running_again_finishes_an_interrupted_job() {
 
     folder.run(&["pack", "--rm", "in"]).exits(0, "no trace is left to pack");
     folder.run(&["pack", "--rm", "in/b.json"]).exits(0, "the file is gone, and its capture is sound");
-    folder.run(&["pack", "--rm", "in/typo.json", "-o", "in/b.json.reel"]).exits(1, "typo.json: No such file");
+    folder.run(&["pack", "--rm", "typo/b.json", "-o", "in/"]).exits(1, "typo/b.json: No such file");
 }
 
 #[test]
@@ -113,7 +115,7 @@ fn a_capture_of_another_run_or_a_damaged_one_is_not_taken_for_done() {
     folder.write("a.json", trace_of("old")).write("a.json.reel", capture);
     folder
         .run(&["pack", "--rm", "a.json"])
-        .exits(1, "cannot be compared with a.json: the capture is corrupt");
+        .exits(1, "cannot be compared with a.json (the capture is corrupt");
     assert_eq!(folder.names(), ["a.json", "a.json.reel"]);
 }
 

@@ -1,5 +1,6 @@
 //! Traces that are large in one odd way. `benchmarks/awkward.py` measures their time and memory.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use tracereel::Capture;
@@ -144,4 +145,18 @@ fn a_hundred_thousand_counters_of_one_name_stay_apart() {
         .rows("a.pftrace");
     let names = [0, 1, 99_999, 100_000].map(|row| rows[row]["name"].as_str().unwrap());
     assert_eq!(names, ["mem", "mem (2)", "mem (100000)", "mem (2)"]);
+}
+
+#[test]
+fn the_series_of_a_counter_do_not_each_copy_a_very_long_name() {
+    let counter = |last| {
+        format!(r#"{{"ph":"C","ts":1,"name":"{}{last}","args":{{"a":1,"b":2}}}}"#, "é".repeat(100_000))
+    };
+    let folder = Folder::new();
+    folder.write("a.json", format!("[{},{}]", counter(1), counter(2)));
+    folder.run(&["convert", "a.json", "a.pftrace"]).exits(0, "the ends of very long names of counters (2)");
+    let rows = folder.rows("a.pftrace");
+    let names: HashSet<_> =
+        rows.iter().filter(|row| row["kind"] == "counter").map(|row| row["name"].as_str().unwrap()).collect();
+    assert!(names.len() == 4 && names.iter().all(|name| name.len() < 600), "{names:?}");
 }

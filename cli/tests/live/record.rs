@@ -163,7 +163,7 @@ fn what_would_spoil_a_run_is_refused_before_it() {
 }
 
 #[test]
-fn a_program_that_fails_to_start_leaves_the_output_as_it_was() {
+fn a_program_that_fails_to_start_or_has_no_events_leaves_the_output_as_it_was() {
     let bench = Bench::new();
     std::fs::write(bench.path("old.reel"), "an earlier capture").unwrap();
     let setup = "echo '#!/no/such/shell' >bad; chmod +x bad; mkfifo fifo";
@@ -172,8 +172,11 @@ fn a_program_that_fails_to_start_leaves_the_output_as_it_was() {
     for output in ["old.reel", "fifo", "new.reel"] {
         said(bench.tracereel(&format!("record -f -o {output} -- ./bad")).output().unwrap(), 1);
     }
-    let said = said(bench.tracereel("record -f -o old.reel -- env ./absent").output().unwrap(), 127);
-    assert!(said.contains("old.reel: left as it was"), "{said}");
+    for (program, status) in [("env ./absent", 127), ("true", 0)] {
+        let said =
+            said(bench.tracereel(&format!("record -f -o old.reel -- {program}")).output().unwrap(), status);
+        assert!(said.contains("old.reel: left as it was"), "{said}");
+    }
     assert_eq!(std::fs::read_to_string(bench.path("old.reel")).unwrap(), "an earlier capture");
     assert!(bench.path("fifo").exists() && !bench.path("new.reel").exists());
 }

@@ -21,8 +21,7 @@ use crate::rings::now_ns;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Run {
     NeverStarted,
-    Failed,
-    Succeeded,
+    Ended,
 }
 
 /// What a capture's writer is sent.
@@ -83,12 +82,10 @@ fn write(destination: Destination, messages: Receiver<Message>) -> Result<u64> {
     while waiting.iter().all(Batch::is_empty) {
         match messages.recv() {
             Ok(Message::Chunk(chunk)) => waiting.push(chunk.into_batch()),
-            Ok(Message::End(Run::Failed)) if destination.is_occupied() => {
-                return Err(Error::invalid(
-                    "left as it was, since the program failed before its first event",
-                ));
+            Ok(Message::End(Run::Ended)) if destination.is_occupied() => {
+                return Err(Error::invalid("left as it was, since there were no events to replace it with"));
             }
-            Ok(Message::End(Run::Failed | Run::Succeeded)) => break,
+            Ok(Message::End(Run::Ended)) => break,
             Ok(Message::End(Run::NeverStarted)) | Err(_) => {
                 destination.abandon();
                 return Ok(0);
@@ -236,7 +233,7 @@ impl Captures {
             && let Some((name, capture)) = self.open[number].take()
         {
             self.numbers.remove(&name);
-            self.finished.push(capture.finish(&Notes::default(), Run::Succeeded));
+            self.finished.push(capture.finish(&Notes::default(), Run::Ended));
         }
     }
 

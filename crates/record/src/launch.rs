@@ -52,7 +52,7 @@ pub fn run(program: &mut Command, output: &Path, options: &Options) -> Result<Re
     explain(&mut notes, &collector, &rings, uses_gcc);
     // Whatever the program left running must not wait for room while the captures are completed.
     drop(rings);
-    let captures = collector.finish(&mut notes, if status.success() { Run::Succeeded } else { Run::Failed });
+    let captures = collector.finish(&mut notes, Run::Ended);
     Ok(Recording { status, captures, notes })
 }
 

@@ -46,7 +46,7 @@ mod symbols;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Whether an existing capture may be replaced. It stays if the program fails before its first event.
+    /// Whether an existing capture may be replaced. It stays if there are no events.
     pub overwrite: bool,
     /// Keeps Kokkos from fencing around kernels, so that a GPU kernel's time is only its launch.
     pub no_fence: bool,

@@ -1,17 +1,14 @@
 //! Picks one file for each trace of a folder, which may hold it several times: plain, compressed,
 //! packed or linked.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs::Metadata;
-use std::io;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-use tracereel_model::{Checkpoint, Digest, Notes, Result, Severity};
+use tracereel_model::{Notes, Result, Severity};
 
-use crate::folder::{traces_under, without_compression};
-use crate::unpack::restore;
-use crate::{Input, InputFormat, Job, snapshot};
+use crate::Job;
+use crate::folder::traces_under;
+use crate::namesakes::{Choice, one_of_each_name};
 
 /// A file to read.
 pub(crate) struct Listed {
@@ -74,113 +71,12 @@ fn file_identity(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok()
 }
 
-/// The name that `a.json`, `a.json.gz` and `a.json.reel` share.
-fn plain_name(path: &Path) -> PathBuf {
-    let name = without_compression(path);
-    if name.extension().is_some_and(|extension| extension == "reel") {
-        return without_compression(&name.with_extension(""));
-    }
-    name
-}
-
-fn one_of_each_name(files: Vec<PathBuf>, job: &Job) -> Vec<Choice> {
-    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
-    for file in files {
-        namesakes.entry(plain_name(&file)).or_default().push(file);
-    }
-    namesakes.into_par_iter().map(|(_, files)| choose(files, job)).collect()
-}
-
 fn note_outdated(choices: &[Choice], notes: &mut Notes) {
     let Some(example) = choices.iter().find(|choice| !choice.outdated.is_empty()) else { return };
     let text = format!(
-        "files that may differ from a newer one of their name are passed over, such as {} for {}",
+        "files that are outdated or unusable beside another of their name are passed over, such as {} for {}",
         example.outdated[0].display(),
         example.path.display()
     );
     notes.count(Severity::Remark, &text, choices.iter().map(|choice| choice.outdated.len() as u64).sum());
-}
-
-/// The file to read among those of one name.
-struct Choice {
-    path: PathBuf,
-    /// The others that hold the same run.
-    copies: Vec<PathBuf>,
-    /// The others that may not.
-    outdated: Vec<PathBuf>,
-}
-
-/// Takes the newest run among files of one name, and if a capture holds that run, the capture.
-fn choose(mut files: Vec<PathBuf>, job: &Job) -> Choice {
-    if files.len() == 1 {
-        return Choice { path: files.remove(0), copies: Vec::new(), outdated: Vec::new() };
-    }
-    let mut versions: Vec<_> = files.into_iter().map(|file| Version::of(file, job)).collect();
-    // At a tie the trace is the newer, since a capture bears the time of the trace that it was made from.
-    versions.sort_by_key(|version| (version.modified_ns, !version.is_capture));
-    let newest = versions.pop().expect("there are several");
-    let (mut same, outdated): (Vec<_>, Vec<_>) =
-        versions.into_iter().partition(|other| newest.is_same_run(other, job));
-    same.push(newest);
-    let chosen = same.remove(same.iter().rposition(|version| version.is_capture).unwrap_or(same.len() - 1));
-    let paths = |versions: Vec<Version>| versions.into_iter().map(|version| version.path).collect();
-    Choice { path: chosen.path, copies: paths(same), outdated: paths(outdated) }
-}
-
-/// One of several files of a name.
-struct Version {
-    path: PathBuf,
-    about: Option<Metadata>,
-    is_capture: bool,
-    checkpoint: Option<Checkpoint>,
-    /// When its run was written.
-    modified_ns: Option<i64>,
-}
-
-impl Version {
-    fn of(path: PathBuf, job: &Job) -> Self {
-        let input = Input::open(&path, job).ok();
-        let is_capture = input.as_ref().is_some_and(|input| input.format() == InputFormat::Capture);
-        let checkpoint = input.and_then(|input| input.mapped().ok()??.summary().checkpoint);
-        let about = path.metadata().ok();
-        let original_ns = checkpoint.and_then(|checkpoint| checkpoint.modified_ns);
-        let modified_ns = original_ns.or_else(|| snapshot::modified_ns(about.as_ref()?));
-        Self { path, about, is_capture, checkpoint, modified_ns }
-    }
-
-    fn is_same_run(&self, other: &Self, job: &Job) -> bool {
-        self.is_untouched_original_of(other)
-            || self.digest(job).is_some_and(|digest| other.digest(job) == Some(digest))
-    }
-
-    /// Whether the times alone show that `capture` was packed from this file as it is, which saves reading it.
-    fn is_untouched_original_of(&self, capture: &Self) -> bool {
-        let changed_ns = self.about.as_ref().and_then(changed_ns);
-        let packed_ns = capture.about.as_ref().and_then(snapshot::modified_ns);
-        capture.checkpoint.is_some_and(|checkpoint| checkpoint.modified_ns == self.modified_ns)
-            && changed_ns.zip(packed_ns).is_some_and(|(changed_ns, packed_ns)| changed_ns < packed_ns)
-    }
-
-    fn digest(&self, job: &Job) -> Option<Digest> {
-        if let Some(checkpoint) = self.checkpoint {
-            return Some(checkpoint.digest);
-        }
-        let input = Input::open(&self.path, job).ok()?;
-        if self.is_capture {
-            return Some(restore(&mut *input.source().ok()?, &mut io::sink()).ok()?.digest);
-        }
-        input.digest().ok()
-    }
-}
-
-/// When anything about a file last changed. Unlike its modification time, this cannot be set.
-#[cfg(unix)]
-fn changed_ns(about: &Metadata) -> Option<i64> {
-    use std::os::unix::fs::MetadataExt;
-    about.ctime().checked_mul(1_000_000_000)?.checked_add(about.ctime_nsec())
-}
-
-#[cfg(not(unix))]
-fn changed_ns(_: &Metadata) -> Option<i64> {
-    None
 }

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use tracereel_model::{Error, ErrorKind, Result};
 
-use crate::InputFormat;
 use crate::folder::{files_under, nothing_to_take, traces_under, without_compression};
 use crate::input::is_standard_stream;
+use crate::{InputFormat, Job, content};
 
 /// One file to pack or unpack.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ pub(crate) fn capture_name(trace: &Path) -> PathBuf {
 
 /// Pairs each trace under `paths` with its capture: `a.json` and `a.json.gz` become `a.json.reel`.
 ///
-/// A link to another of the folder's traces is passed over. `output` names the capture of a single file, and otherwise a folder. Two inputs with one output are refused.
+/// A link to another of a folder's traces, or a compressed copy of one, is passed over. `output` names the capture of a single file, and otherwise a folder. Two inputs with one output are refused.
 pub fn plan_pack(paths: &[PathBuf], output: Option<&Path>) -> Result<Vec<Task>> {
     plan(paths, output, |path| traces_to_pack(path, output), |input| Ok(capture_name(input)))
 }
@@ -58,6 +58,16 @@ fn traces_to_pack(path: &Path, output: Option<&Path>) -> Result<Vec<PathBuf>> {
         traces.iter().filter(|trace| !trace.is_symlink()).map(|trace| identity(trace)).collect();
     traces.retain(|trace| {
         !trace.is_symlink() || !trace.canonicalize().is_ok_and(|target| files.contains(&target))
+    });
+    // `unpack` leaves `a.json` beside the `a.json.gz` that it came from, and one capture does for both.
+    let plain: HashSet<_> =
+        traces.iter().filter(|trace| without_compression(trace) == **trace).cloned().collect();
+    let digest = |trace: &Path| content::digest(trace, &Job::default()).ok();
+    traces.retain(|trace| match plain.get(&without_compression(trace)) {
+        Some(uncompressed) if uncompressed != trace => {
+            digest(trace).is_none_or(|own| digest(uncompressed) != Some(own))
+        }
+        _ => true,
     });
     Ok(traces)
 }

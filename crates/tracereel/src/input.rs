@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tracereel_amd::CsvSource;
 use tracereel_chrome::ChromeSource;
-use tracereel_model::{Batch, Digest, Digester, Error, ErrorKind, Notes, Result, Severity, Source, Trace};
+use tracereel_model::{Batch, Error, ErrorKind, Notes, Result, Severity, Source, Trace};
 use tracereel_reader::{Capture, StreamReader};
 use tracereel_sqlite::SqliteSource;
 
@@ -159,21 +159,6 @@ impl Input {
 
     pub(crate) fn into_bytes(self) -> Bytes {
         self.bytes
-    }
-
-    /// The digest of the bytes that a capture of it would unpack to.
-    pub(crate) fn digest(mut self) -> Result<Digest> {
-        let mut digester = Digester::default();
-        let copied = match self.format {
-            InputFormat::Perfetto => tracereel_perfetto::copy_packets(self.bytes, &mut digester),
-            _ => match io::copy(&mut self.bytes, &mut digester) {
-                // A compressed stream that is cut short is packed as far as it goes.
-                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error.into()),
-                _ => Ok(()),
-            },
-        };
-        copied.map_err(|error| error.in_file(&self.name))?;
-        Ok(digester.digest())
     }
 
     /// Starts reading it from front to back.

@@ -16,6 +16,7 @@
 //! # Ok::<(), tracereel::Error>(())
 //! ```
 
+mod content;
 mod convert;
 mod data_set;
 mod distinct;
@@ -25,6 +26,7 @@ mod folder;
 mod info;
 mod input;
 mod job;
+mod namesakes;
 mod output;
 mod pack;
 mod passed_over;

@@ -1,17 +1,16 @@
 //! `pack`: a file to a capture that gives the same bytes back.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
-use tracereel_model::{Digest, Digester, Ending, Error, ErrorKind, Result, Summary, pump};
+use tracereel_model::{Digest, Ending, Error, ErrorKind, Result, Summary, pump};
 use tracereel_reader::Capture;
 use tracereel_writer::Writer;
 
 use crate::files::capture_name;
 use crate::input::refuse_repairs;
 use crate::output::{Output, is_stream};
-use crate::unpack::restore;
-use crate::{Archived, Input, InputFormat, Job, removal};
+use crate::{Archived, Input, InputFormat, Job, content, removal};
 
 /// Packs a Chrome JSON or Perfetto file into a capture. If `output` holds that file already, the job is done.
 ///
@@ -102,16 +101,14 @@ fn report_earlier(capture: &Capture, original: Digest) -> Archived {
     }
 }
 
-/// The report of an earlier `pack --rm`, if the input is gone and a sound capture bears its name.
+/// The report of an earlier `pack --rm`, if the input is gone and a sound capture lies in its place.
 fn packed_and_removed(input: &Path, output: &Path) -> Option<Archived> {
     let is_gone = input.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
-    if !is_gone || capture_name(input).file_name() != output.file_name() {
+    if !is_gone || capture_name(input) != output {
         return None;
     }
     let capture = Capture::open(output).ok()?;
-    let restored =
-        restore(&mut *Input::open(output, &Job::default()).ok()?.source().ok()?, &mut io::sink()).ok()?;
-    let mut done = report_earlier(&capture, restored.digest);
+    let mut done = report_earlier(&capture, content::digest(output, &Job::default()).ok()?);
     done.notes.remark("the file is gone, and its capture is sound");
     Some(done)
 }
@@ -132,34 +129,31 @@ fn find_earlier(input: &Path, output: &Path, job: &Job) -> Result<Earlier> {
     if job.overwrite || is_stream(input) || is_stream(output) {
         return Ok(Earlier::Nothing);
     }
-    let reading = job.lenient();
-    let existing =
-        Input::open(output, &reading).ok().filter(|existing| existing.format() == InputFormat::Capture);
+    let existing = Input::open(output, job).ok().filter(|existing| existing.format() == InputFormat::Capture);
     let Some(existing) = existing else { return Ok(Earlier::Nothing) };
-    let in_the_way =
-        |what: &str| Error::invalid(format!("the output exists already, and {what}")).in_file(output);
+    let trace = input.display();
+    let in_the_way = |what: String| {
+        let remedy = "name another output to keep both, or use -f to replace it";
+        Error::invalid(format!("the output exists already, and {what}; {remedy}")).in_file(output)
+    };
     let unreadable = |error: Error| match error.kind {
         ErrorKind::Interrupted => error,
-        cause => in_the_way(&format!("cannot be compared with {}: {cause}", input.display())),
+        cause => in_the_way(format!("cannot be compared with {trace} ({cause})")),
     };
+    let different = || in_the_way(format!("holds a different run from {trace}"));
     let Some(capture) = existing.mapped().map_err(unreadable)? else { return Ok(Earlier::Nothing) };
-    let remedy = "name another output to keep both, or use -f to replace it";
-    let different = || in_the_way(&format!("holds a different run from {}; {remedy}", input.display()));
     if !capture.summary().has_original() {
         return Err(different());
     }
-    let held = restore(&mut *existing.source()?, &mut io::sink()).map_err(unreadable)?;
-    if Input::open(input, &reading)?.digest()? == held.digest {
-        return Ok(Earlier::Same(Box::new(capture), held.digest));
+    let held = content::digest(output, job).map_err(unreadable)?;
+    if content::digest(input, job)? == held {
+        return Ok(Earlier::Same(Box::new(capture), held));
     }
-    let mut start = Digester::default();
-    io::copy(&mut Input::open(input, &reading)?.into_bytes().take(held.digest.bytes), &mut start)?;
-    match held.checkpoint.and_then(|checkpoint| checkpoint.ending) {
-        _ if start.digest() != held.digest => Err(different()),
+    if !content::starts_with(input, held, job)? {
+        return Err(different());
+    }
+    match capture.summary().checkpoint.and_then(|checkpoint| checkpoint.ending) {
         Some(Ending::Open) => Ok(Earlier::Unfinished),
-        _ => Err(in_the_way(&format!(
-            "holds a different run from {}, or only the start of this one; {remedy}",
-            input.display()
-        ))),
+        _ => Err(in_the_way(format!("holds a different run from {trace}, or only the start of this one"))),
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::folder::is_hidden;
+use crate::folder::{is_hidden, without_compression};
 use crate::{Input, InputFormat, Job};
 
 /// Up to this many files are named one by one.
@@ -20,6 +20,8 @@ pub struct PassedOver {
     pub folder: PathBuf,
     /// The files, in order of name.
     pub files: Vec<PathBuf>,
+    /// Those that are compressed copies of a trace that was packed.
+    copies: Vec<PathBuf>,
 }
 
 impl PassedOver {
@@ -32,7 +34,10 @@ impl PassedOver {
     ) -> Vec<Self> {
         let taken: HashSet<_> = taken.into_iter().collect();
         let in_folder = |folder: &PathBuf| {
+            // A capture is a result only where results go, and only if that is within the folder.
             let destination = output.unwrap_or(folder).canonicalize().ok();
+            let destination =
+                destination.filter(|path| folder.canonicalize().is_ok_and(|folder| path.starts_with(folder)));
             let is_in_destination = |file: &Path| {
                 destination
                     .as_ref()
@@ -46,8 +51,11 @@ impl PassedOver {
                 Ok(entry) => (!entry.file_type().is_dir()).then(|| entry.into_path()),
                 Err(unreadable) => unreadable.path().map(Path::to_owned),
             });
-            let files = files.filter(|file| !taken.contains(file.as_path()) && !is_result(file)).collect();
-            Self { folder: folder.clone(), files }
+            let files: Vec<_> =
+                files.filter(|file| !taken.contains(file.as_path()) && !is_result(file)).collect();
+            let copies =
+                files.iter().filter(|file| taken.contains(&*without_compression(file))).cloned().collect();
+            Self { folder: folder.clone(), files, copies }
         };
         paths
             .iter()
@@ -68,7 +76,8 @@ impl PassedOver {
             by_extension.entry(file.extension()).or_default().push(file);
         }
         let mut kinds: Vec<_> = by_extension.into_values().collect();
-        kinds.sort_by_key(|files| std::cmp::Reverse(files.len()));
+        // Traces come first, since they would be missed most.
+        kinds.sort_by_cached_key(|files| (format_of(files[0]).is_none(), std::cmp::Reverse(files.len())));
         let mut parts = Vec::new();
         for files in kinds.iter().take(MOST_KINDS) {
             let example = self.relative(files[0]).display();
@@ -94,6 +103,7 @@ impl PassedOver {
         match format_of(file) {
             _ if is_hidden(self.relative(file)) => "it is hidden",
             _ if file.is_symlink() => "it is a link",
+            _ if self.copies.iter().any(|copy| copy == file) => "it is a compressed copy of another",
             Some(InputFormat::Capture) => "it is a capture already",
             Some(InputFormat::AmdCsv | InputFormat::Sqlite) => "its format can be converted but not packed",
             _ => "it is not a trace",

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use tracereel_model::{Ending, Error, Result, Severity, Summary};
+use tracereel_model::{Ending, Error, Kind, Result, Severity, Summary};
 
 use crate::output::{folder_of, hold_off_signals, sync_folder_of};
 use crate::snapshot::Snapshot;
@@ -40,17 +40,22 @@ fn check_is_whole_trace(summary: &Summary) -> Result<()> {
     if let Some(damage) = summary.facts.notes.first(Severity::Damaged) {
         return Err(Error::invalid(format!("it is {damage}")));
     }
-    let is_json = summary.original.as_deref() == Some(tracereel_chrome::FORMAT);
     let refusal = if checkpoint.ending != Some(Ending::Closed) {
         "it lacks its closing brackets, so it is cut short or still being written"
     } else if !checkpoint.is_exact {
         "UTF-16 text and compressed packets do not unpack to identical bytes"
-    } else if is_json && summary.span().is_none() {
-        "it has no event with a time, so it may be no trace"
+    } else if !has_trace_data(summary) {
+        "it holds no events, so it may be no trace"
     } else {
         return Ok(());
     };
     Err(Error::invalid(refusal))
+}
+
+/// Whether there is a timed event of some phase, or a Perfetto packet of a kind that is not read.
+fn has_trace_data(summary: &Summary) -> bool {
+    let has_phase = summary.types.keys().any(|name| Some(name.as_str()) != Kind::NONE.name());
+    (has_phase && !summary.span().is_none()) || summary.facts.notes.first(Severity::Untyped).is_some()
 }
 
 fn check_restores_to(capture: &Path, input: &Path) -> Result<()> {

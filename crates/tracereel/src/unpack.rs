@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use tracereel_model::{Batch, Checkpoint, Digest, Digester, Error, ErrorKind, Notes, Result, Source, pump};
+use tracereel_model::{Batch, Checkpoint, Digester, Error, ErrorKind, Notes, Result, Source, pump};
 
 use crate::input::is_standard_stream;
 use crate::output::Output;
@@ -60,7 +60,6 @@ fn no_original() -> Error {
 /// All of an original that has been written.
 pub(crate) struct Restored {
     pub events: u64,
-    pub digest: Digest,
     pub checkpoint: Option<Checkpoint>,
 }
 
@@ -116,11 +115,7 @@ impl<W: Write + Send> Restorer<W> {
         if self.batches == 0 || self.checkpoint.is_some_and(|checkpoint| checkpoint.ending.is_none()) {
             return Err(no_original());
         }
-        Ok(Restored {
-            events: self.events,
-            digest: self.output.digester.digest(),
-            checkpoint: self.checkpoint,
-        })
+        Ok(Restored { events: self.events, checkpoint: self.checkpoint })
     }
 }
 

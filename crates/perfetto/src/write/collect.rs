@@ -1,9 +1,11 @@
 //! Turns events into records for the sort.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use tracereel_model::{Batch, Id, Kind, Link, Notes, Result, Severity, Site, SlotType, Value};
 use tracereel_sort::{Bracket, Brackets, Slice, Sorter, Timeline};
+use twox_hash::XxHash3_64;
 
 use super::layout::{Layout, Row};
 use super::payload::{Payload, Payloads, put_slots};
@@ -27,6 +29,18 @@ pub type Record = Slice<Payload>;
 
 pub fn sort_and_program(record: &Record) -> (u32, u32) {
     (record.tag >> sort::SHIFT, record.tag & ((1 << sort::SHIFT) - 1))
+}
+
+/// Any number of tracks can be named after one text, so each takes no more bytes of it than this.
+const LONGEST_LABEL: usize = 512;
+
+/// `text` as part of a track's name. A hash keeps those that are shortened apart.
+fn label(text: &str) -> Cow<'_, str> {
+    if text.len() <= LONGEST_LABEL {
+        return text.into();
+    }
+    let start = &text[..text.floor_char_boundary(LONGEST_LABEL)];
+    format!("{start}… {:016x}", XxHash3_64::oneshot(text.as_bytes())).into()
 }
 
 /// What to do with each event of a site.
@@ -98,7 +112,7 @@ impl Collector {
                 (process, Row::Named("Process events".to_owned()))
             }
             _ if kind.is_instant() || kind.is_flow() => (process, Row::Thread(site.thread())),
-            _ if kind.is_async() => (process, Row::Named(site.name().to_owned())),
+            _ if kind.is_async() => (process, Row::Named(label(site.name()).into_owned())),
             _ => {
                 return leave_out(&format!(
                     "events of phase {}, which Perfetto has no equivalent for",
@@ -137,14 +151,18 @@ impl Collector {
 
     /// The track and the value of each series of a counter.
     fn series<'a>(&mut self, site: Site<'a>, id: Option<Value<'_>>, events: u64) -> Vec<(u32, Value<'a>)> {
-        let id = id.map(|id| format!(" {}", Id::of(Some(id))));
+        let id = id.map(|id| format!(" {}", label(&Id::of(Some(id)).to_string())));
+        let counter = label(site.name());
+        if site.name().len() > LONGEST_LABEL || site.args().any(|(key, _)| key.len() > LONGEST_LABEL) {
+            self.notes.count(Severity::LeftOut, "the ends of very long names of counters", events);
+        }
         let series = site.args().filter_map(|(key, value)| {
             if !matches!(value, Value::Varying(..)) && value.as_f64().is_none() {
                 self.notes.count(Severity::LeftOut, "counter values that are not numbers", events);
                 return None;
             }
-            let key = if matches!(key, "" | "value") { String::new() } else { format!(" {key}") };
-            let name = format!("{}{}{key}", site.name(), id.as_deref().unwrap_or_default());
+            let key = if matches!(key, "" | "value") { String::new() } else { format!(" {}", label(key)) };
+            let name = format!("{counter}{}{key}", id.as_deref().unwrap_or_default());
             Some((self.layout.track(site, Some(site.process()), Row::Counter(name)), value))
         });
         series.collect()
