@@ -125,3 +125,13 @@ fn a_fragment_is_never_passed_off_as_the_original() {
     }
     assert!(!folder.path("out").exists());
 }
+
+#[test]
+fn an_empty_object_is_no_event_to_verify() {
+    let folder = Folder::new();
+    folder
+        .write("t.json", r#"[{"ph":"i","ts":1},{"ph":"i","ts":2},{}]"#)
+        .ok(&["pack", "t.json", "-o", "t.reel"]);
+    let found = tracereel::verify(&folder.path("t.reel"), &tracereel::Job::default()).unwrap();
+    assert_eq!(found.events, 2);
+}

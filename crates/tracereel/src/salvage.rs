@@ -62,7 +62,6 @@ fn scan(
         match piece {
             Piece::Intact(mut batch) => {
                 found.chunks += 1;
-                found.events += batch.len() as u64;
                 restorer = restorer.filter(|_| salvage.summary().original.is_some());
                 if let Some(Err(fault)) = restorer.as_mut().map(|restorer| restorer.add(&batch)) {
                     found.faults.push(fault.in_file(path));
@@ -78,6 +77,7 @@ fn scan(
             }
         }
     }
+    found.events = salvage.summary().events();
     found.lost_events = salvage.missing_events();
     found.is_whole = restores_rightly && salvage.has_every_chunk() && found.lost_events == Some(0);
     Ok(found)
