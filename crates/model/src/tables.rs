@@ -242,11 +242,18 @@ impl Tables {
         /// What readers and the encoder keep for a value, and for the site or field that it often brings.
         const BYTES_PER_VALUE: usize = 256;
         let values = self.pool.last_id().0 as usize;
-        self.size_in_bytes() + BYTES_PER_VALUE * values - self.pool.longest_value_bytes()
+        self.flat_bytes() + BYTES_PER_VALUE * values - self.pool.longest_value_bytes()
     }
 
     /// Roughly the memory in use.
     pub fn size_in_bytes(&self) -> usize {
+        let field_bytes = |layout: &Layout| size_of_val(&*layout.fields) + size_of_val(&*layout.positions);
+        let value_ends = size_of::<u32>() * self.pool.last_id().0 as usize;
+        self.flat_bytes() + value_ends + self.layouts.iter().map(field_bytes).sum::<usize>()
+    }
+
+    /// The part of their size that takes no loop to find, since it is asked for after every event.
+    fn flat_bytes(&self) -> usize {
         self.pool.as_bytes().len()
             + size_of_val(&*self.sites)
             + size_of_val(&*self.constants)
