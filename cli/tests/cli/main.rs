@@ -12,6 +12,7 @@ mod packets;
 mod removal;
 mod repairs;
 mod scale;
+mod snapshots;
 mod stats;
 mod support;
 mod view;
