@@ -2,7 +2,7 @@
 
 use std::io;
 
-use tracereel_amd::CsvSource;
+use tracereel_vendor::csv::CsvSource;
 use tracereel_chrome::{ChromeSink, ChromeSource};
 use tracereel_model::bytes::Cursor;
 use tracereel_model::{Batch, Result, Sink, Source, Summary};

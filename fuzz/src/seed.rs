@@ -42,7 +42,7 @@ fn as_packets(json: &[u8]) -> Outcome<Vec<u8>> {
 }
 
 fn main() -> Outcome {
-    for folder in ["../tests/cases", "../crates/amd/tests/data"] {
+    for folder in ["../tests/cases", "../crates/formats/vendor/tests/data"] {
         for path in fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())) {
             let path = path?;
             let (name, bytes) = (path.file_name().unwrap_or_default().to_string_lossy(), fs::read(&path)?);

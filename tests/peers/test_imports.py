@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from peers import CORPUS, TRACEREEL
 
-SCRIPTS = Path(__file__).parents[2] / "crates/sqlite/tests/data"
+SCRIPTS = Path(__file__).parents[2] / "crates/formats/vendor/tests/data"
 
 NSIGHT_SPANS = {
     "kernel": "CUPTI_ACTIVITY_KIND_KERNEL",

@@ -37,7 +37,8 @@ fn small_traces_give_the_same_output() {
         "convert out.pftrace - --to json",
         "merge in -o - --format json",
     ];
-    for trace in [files_in("cases", "json"), files_in("../crates/amd/tests/data", "csv")].concat() {
+    for trace in [files_in("cases", "json"), files_in("../crates/formats/vendor/tests/data", "csv")].concat()
+    {
         let name = trace.file_stem().unwrap().to_str().unwrap();
         insta::assert_snapshot!(name, transcript(&trace, &commands));
     }

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use tracereel_amd::CsvSource;
 use tracereel_chrome::ChromeSource;
 use tracereel_model::{Batch, Error, ErrorKind, Notes, Result, Severity, Source, Trace};
 use tracereel_reader::{Capture, StreamReader};
-use tracereel_sqlite::SqliteSource;
+use tracereel_vendor::csv::CsvSource;
+use tracereel_vendor::sqlite::SqliteSource;
 
 use crate::Job;
 use crate::snapshot::{self, Snapshot};
@@ -44,8 +44,8 @@ impl InputFormat {
             _ if tracereel_reader::looks_like_capture(head) => Some(Self::Capture),
             _ if tracereel_perfetto::looks_like_perfetto(head) => Some(Self::Perfetto),
             _ if tracereel_chrome::looks_like_json(head) => Some(Self::Chrome),
-            _ if tracereel_sqlite::recognises(head) => Some(Self::Sqlite),
-            _ if tracereel_amd::recognises(head) => Some(Self::AmdCsv),
+            _ if tracereel_vendor::sqlite::recognises(head) => Some(Self::Sqlite),
+            _ if tracereel_vendor::csv::recognises(head) => Some(Self::AmdCsv),
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 use roaring::RoaringTreemap;
 use tracereel_model::{Batch, Event, Kind, Result, Span};
-use tracereel_sort::{Brackets, Lanes, OpenSlice, Slice, Sorter};
+use tracereel_timeline::{Brackets, Lanes, OpenSlice, Slice, Sorter};
 
 use super::rules::{Rule, Rules, SiteRule};
 

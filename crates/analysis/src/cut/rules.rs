@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use roaring::RoaringTreemap;
 use tracereel_model::{ActivityType, Batch, Kind, Link, Site, Span, Summary};
-use tracereel_sort::Bracket;
+use tracereel_timeline::Bracket;
 
 use super::Selection;
 use super::steps::step_of;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use tracereel_model::{ChunkOutline, Kind, Result, Site, Span, step_number};
-use tracereel_sort::{Bracket, Brackets, Slice};
+use tracereel_timeline::{Bracket, Brackets, Slice};
 
 use crate::scan::Scanner;
 

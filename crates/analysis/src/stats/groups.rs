@@ -4,7 +4,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use tracereel_model::{Error, Interner, KernelStat, Result, Site};
-use tracereel_sort::Sorter;
+use tracereel_timeline::Sorter;
 
 use super::{KernelDetail, StatsRow};
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use tracereel_model::{ActivityType, Batch, DeviceId, Id, Kind, Link, Result, Site, Span, Summary};
-use tracereel_sort::{Bracket, Brackets, Lanes, OpenSlice, Slice, Sorter, UNENDED};
+use tracereel_timeline::{Bracket, Brackets, Lanes, OpenSlice, Slice, Sorter, UNENDED};
 
 use super::device::{DeviceSweep, is_communication, work_of};
 use super::groups::Groups;
