@@ -10,7 +10,6 @@ use std::thread::JoinHandle;
 use foldhash::{HashMap, HashSet};
 use rustix::time::ClockId;
 use tracereel_model::{Batch, Error, Facts, Notes, Result};
-use tracereel_shims::wire;
 use tracereel_writer::Writer;
 
 use crate::chunk::Chunk;
@@ -134,7 +133,8 @@ impl Captures {
             own_paths: HashSet::default(),
             finished: Vec::new(),
         };
-        let (rank, ranks) = wire::own_rank().unzip();
+        let (rank, ranks) =
+            tracereel_shims::environment::JobPlace::own().map(|own| (own.rank, own.ranks)).unzip();
         // Each rank runs a `record` of its own, and they must not share a file.
         if ranks.flatten() > Some(1) && !captures.is_per_process() && !captures.is_per_rank() {
             captures.pattern = with_suffix(pattern, "%r");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tracereel_model::{Batch, BatchBuilder, Facts, Interner, Kind, NewEvent, PROCESS_RANK, limits};
 use tracereel_shims::callbacks::Signature;
-use tracereel_shims::wire::Record;
+use tracereel_shims::wire::WireRecord;
 
 use crate::rings::Source;
 use crate::spelling::Spelling;
@@ -47,7 +47,7 @@ pub struct Chunk {
 }
 
 /// The text of a parameter, or nothing.
-pub fn text_of(record: Record<'_>, index: usize) -> String {
+pub fn text_of(record: WireRecord<'_>, index: usize) -> String {
     String::from_utf8_lossy(&record.text(index).unwrap_or_default()).into_owned()
 }
 
@@ -68,8 +68,8 @@ impl Chunk {
     }
 
     #[inline]
-    pub fn call(&self, position: u32) -> Record<'_> {
-        Record::first_of(&self.calls[position as usize..]).expect("only whole records are kept")
+    pub fn call(&self, position: u32) -> WireRecord<'_> {
+        WireRecord::first_of(&self.calls[position as usize..]).expect("only whole records are kept")
     }
 
     pub fn push(&mut self, event: &NewEvent<'_>) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tracereel_model::{NewEvent, Notes, Result};
 use tracereel_shims::callbacks::INITIALIZE;
-use tracereel_shims::wire::{self, Record};
+use tracereel_shims::wire::{self, WireRecord};
 
 use crate::capture::{Captures, Run};
 use crate::chunk::text_of;
@@ -28,7 +28,7 @@ impl Collector {
     }
 
     #[inline]
-    pub fn take(&mut self, source: Source, record: Record<'_>) {
+    pub fn take(&mut self, source: Source, record: WireRecord<'_>) {
         if record.id() == wire::THREAD {
             return self.meet(source, record);
         }
@@ -45,14 +45,15 @@ impl Collector {
         }
     }
 
-    fn meet(&mut self, source: Source, record: Record<'_>) {
+    fn meet(&mut self, source: Source, record: WireRecord<'_>) {
         let (process, _) = self.processes.entry(source.process).or_insert_with(|| {
             let rank = u32::try_from(record.get(2)).ok();
             let number = self.captures.open_for(source.process, rank, &mut self.notes);
             let capture = self.captures.get(number);
             capture.ranks.extend(rank.map(|rank| (source.process, rank)));
             // Stated now, in case `record` is killed.
-            capture.chunk.facts().rank = rank.filter(|_| rank == wire::own_rank().map(|own| own.0));
+            capture.chunk.facts().rank =
+                rank.filter(|_| rank == tracereel_shims::environment::JobPlace::own().map(|own| own.rank));
             let name = NewEvent::metadata("process_name").arg("name", &*text_of(record, 3));
             capture.chunk.push(&name.on(source.process, source.thread));
             (Process::new(self.captures.origin_ns), number)

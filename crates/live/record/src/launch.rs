@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracereel_model::{Error, Notes, Result, Severity};
+use tracereel_shims::RECORDER;
 use tracereel_shims::ring::Counter;
-use tracereel_shims::{RECORDER, wire};
 
 use crate::capture::{Captures, Run};
 use crate::collector::Collector;
@@ -85,9 +85,10 @@ fn set_environment(
     let join = |paths: Vec<OsString>| paths.join(":".as_ref());
     let layers = variable(program, LAYERS_VARIABLE).into_iter().chain([library.into()]).collect();
     program.env(LAYERS_VARIABLE, join(layers)).env("OMP_TOOL", "enabled");
-    program.env(wire::FOLDERS_VARIABLE, join(rings.folders().map(Into::into).collect()));
+    program
+        .env(tracereel_shims::environment::FOLDERS_VARIABLE, join(rings.folders().map(Into::into).collect()));
     if options.no_fence {
-        program.env(wire::NO_FENCE_VARIABLE, "1");
+        program.env(tracereel_shims::environment::NO_FENCE_VARIABLE, "1");
     }
     Ok(())
 }

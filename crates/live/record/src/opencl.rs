@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use tracereel_model::{DeviceId, DeviceInfo, DeviceType, KernelStat, KernelStats, Kind, NewEvent};
-use tracereel_shims::wire::{self, Record, dispatch};
+use tracereel_shims::wire::{self, WireRecord, dispatch};
 
 use crate::chunk::{Chunk, text_of};
 use crate::rings::Source;
@@ -30,7 +30,7 @@ pub struct OpenCl {
 }
 
 impl OpenCl {
-    pub fn take(&mut self, source: Source, record: Record<'_>, origin_ns: i64, chunk: &mut Chunk) {
+    pub fn take(&mut self, source: Source, record: WireRecord<'_>, origin_ns: i64, chunk: &mut Chunk) {
         match record.id() {
             wire::OPENCL_QUEUE => self.add_queue(source, record, chunk),
             wire::OPENCL_ENQUEUE => {
@@ -48,7 +48,7 @@ impl OpenCl {
                     chunk.push(&flow.on(source.process, source.thread));
                 }
             }
-            wire::OPENCL_DISPATCH if record.get(dispatch::TIMES + 3) != u64::MAX => {
+            wire::OPENCL_DISPATCH if record.get(dispatch::QUEUED + 3) != u64::MAX => {
                 self.untimed = self.untimed.saturating_sub(1);
                 self.add_kernel(source, record, origin_ns, chunk);
             }
@@ -56,7 +56,7 @@ impl OpenCl {
         }
     }
 
-    fn add_queue(&mut self, source: Source, record: Record<'_>, chunk: &mut Chunk) {
+    fn add_queue(&mut self, source: Source, record: WireRecord<'_>, chunk: &mut Chunk) {
         let handle = record.get(1);
         let device = self.devices.iter().position(|device| device.handle == handle).unwrap_or_else(|| {
             let properties = ["numSms", "sharedMemPerBlock", "maxThreadsPerBlock"].into_iter().zip(2..);
@@ -80,7 +80,7 @@ impl OpenCl {
         chunk.push(&name.on(source.process, FIRST_QUEUE_THREAD + queue));
     }
 
-    fn add_kernel(&mut self, source: Source, record: Record<'_>, origin_ns: i64, chunk: &mut Chunk) {
+    fn add_kernel(&mut self, source: Source, record: WireRecord<'_>, origin_ns: i64, chunk: &mut Chunk) {
         // A queue from an extension's own function passes no layer.
         let Some(&(number, queue)) = self.queues.get(&record.get(dispatch::QUEUE)) else {
             self.untimed += 1;
@@ -88,10 +88,10 @@ impl OpenCl {
         };
         let device = &mut self.devices[number];
         let [queued, submitted, started, ended] =
-            [0, 1, 2, 3].map(|index| record.get(dispatch::TIMES + index) as i64);
+            [0, 1, 2, 3].map(|index| record.get(dispatch::QUEUED + index) as i64);
         // A device's clock has any origin, and drifts. But each kernel was queued during its enqueue call.
         let [least, most] =
-            [0, 1].map(|index| (record.get(dispatch::CALL + index) as i64).wrapping_sub(queued));
+            [0, 1].map(|index| (record.get(dispatch::CALL_BEGAN + index) as i64).wrapping_sub(queued));
         let offset_ns = *device.offset_ns.insert(device.offset_ns.unwrap_or(least).min(most).max(least));
         let start_ns = started.wrapping_add(offset_ns).wrapping_sub(origin_ns);
 

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use tracereel_model::ompt::{Callback, SetResult};
 use tracereel_model::{NewEvent, Notes, Severity};
 use tracereel_shims::callbacks::*;
-use tracereel_shims::wire::{self, Record};
+use tracereel_shims::wire::{self, WireRecord};
 
 use crate::chunk::{Chunk, Origin, text_of};
 use crate::opencl::OpenCl;
@@ -44,7 +44,7 @@ impl Process {
     }
 
     #[cold]
-    fn name_thread(&mut self, source: Source, first: Record<'_>, chunk: &mut Chunk) {
+    fn name_thread(&mut self, source: Source, first: WireRecord<'_>, chunk: &mut Chunk) {
         let Some(mut name) = self.unnamed.remove(&source.thread) else { return };
         if first.id() == THREAD_BEGIN {
             name = format!("OpenMP thread {}", first.get(1).wrapping_sub(1));
@@ -53,7 +53,7 @@ impl Process {
     }
 
     #[inline]
-    pub fn take(&mut self, source: Source, record: Record<'_>, chunk: &mut Chunk) {
+    pub fn take(&mut self, source: Source, record: WireRecord<'_>, chunk: &mut Chunk) {
         // A driver's thread that only reports kernels has no events of its own.
         if !self.unnamed.is_empty() && record.id() != wire::OPENCL_DISPATCH {
             self.name_thread(source, record, chunk);
@@ -78,7 +78,7 @@ impl Process {
     fn note_kokkos(
         &mut self,
         source: Source,
-        record: Record<'_>,
+        record: WireRecord<'_>,
         time_ns: i64,
         chunk: &mut Chunk,
     ) -> Option<Arc<str>> {
@@ -105,7 +105,7 @@ impl Process {
         &mut self,
         source: Source,
         signature: &Signature,
-        record: Record<'_>,
+        record: WireRecord<'_>,
         chunk: &mut Chunk,
     ) -> Option<Arc<str>> {
         let regions = self.regions.entry(source.thread).or_default();

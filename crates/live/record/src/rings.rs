@@ -12,7 +12,7 @@ use memmap2::MmapRaw;
 use rustix::time::{ClockId, clock_gettime};
 use tempfile::TempDir;
 use tracereel_shims::ring::{self, Counter, Ring};
-use tracereel_shims::wire::{self, Record};
+use tracereel_shims::wire::{self, WireRecord};
 
 /// Words after which a thread is told that their space is free. Telling it costs it a cache miss.
 const RELEASE_WORDS: u64 = 1 << 10;
@@ -75,7 +75,7 @@ impl Tap {
         &mut self,
         until_ns: i64,
         words: &mut Vec<u64>,
-        take: &mut impl FnMut(Source, Record<'_>),
+        take: &mut impl FnMut(Source, WireRecord<'_>),
     ) -> Option<i64> {
         let ring = Ring::new(self.shared.words())?;
         let (mut released, mut left_ns) = (self.read, None);
@@ -90,7 +90,7 @@ impl Tap {
                 }
                 words.clear();
                 words.extend(shared.iter().map(|word| word.load(Relaxed)));
-                match Record::first_of(words) {
+                match WireRecord::first_of(words) {
                     Some(record) => {
                         if record.id() == wire::THREAD {
                             self.source =
@@ -169,7 +169,7 @@ impl Rings {
     /// Hands on the records written so far in time order, and tells how many there were.
     ///
     /// If `check_processes`, the rings of dead processes are let go too, which takes system calls.
-    pub fn drain(&mut self, check_processes: bool, mut take: impl FnMut(Source, Record<'_>)) -> usize {
+    pub fn drain(&mut self, check_processes: bool, mut take: impl FnMut(Source, WireRecord<'_>)) -> usize {
         // Later records wait for the next round, so that an effect never comes before its cause.
         let round_ns = now_ns(ClockId::Monotonic);
         self.discover();
@@ -179,7 +179,7 @@ impl Rings {
         }
         let mut due: BinaryHeap<_> = (0..self.taps.len()).map(|index| Reverse((i64::MIN, index))).collect();
         let (mut words, mut count) = (Vec::new(), 0);
-        let mut counted = |source, record: Record<'_>| {
+        let mut counted = |source, record: WireRecord<'_>| {
             count += 1;
             take(source, record);
         };

@@ -5,7 +5,7 @@
 
 use tracereel_model::Kind;
 use tracereel_shims::callbacks::*;
-use tracereel_shims::wire::Record;
+use tracereel_shims::wire::WireRecord;
 
 use crate::chunk::{Chunk, Ending, Origin, Row};
 
@@ -33,7 +33,7 @@ impl Thread {
     pub fn take(
         &mut self,
         signature: &'static Signature,
-        record: Record<'_>,
+        record: WireRecord<'_>,
         time_ns: i64,
         origin: Origin,
         chunk: &mut Chunk,
@@ -69,7 +69,7 @@ impl Thread {
     }
 
     #[inline]
-    fn scope_ended_by(&self, signature: &Signature, record: Record<'_>) -> Option<usize> {
+    fn scope_ended_by(&self, signature: &Signature, record: WireRecord<'_>) -> Option<usize> {
         let identity = match signature.id {
             END_FOR | END_REDUCE | END_SCAN | END_FENCE => [record.get(0), 0],
             TASK_SCHEDULE => [record.get(2), record.get(0)],
@@ -114,13 +114,13 @@ impl Thread {
     }
 }
 
-fn endpoint_of(signature: &Signature, record: Record<'_>) -> Option<u64> {
+fn endpoint_of(signature: &Signature, record: WireRecord<'_>) -> Option<u64> {
     signature.position_of(Type::Endpoint).map(|position| record.get(position))
 }
 
 /// The kind of event for a call that ends no scope.
 #[inline]
-fn kind_of(signature: &Signature, record: Record<'_>) -> Kind {
+fn kind_of(signature: &Signature, record: WireRecord<'_>) -> Kind {
     let begins_scope = match signature.id {
         // Sections overlap as they please.
         START_SECTION => return Kind::ASYNC_BEGIN,

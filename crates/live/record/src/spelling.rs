@@ -3,7 +3,7 @@
 use tracereel_model::ompt::Callback;
 use tracereel_model::{BatchBuilder, DeviceId, DeviceType, Kind, NewEvent, SlotType, Symbol, Value};
 use tracereel_shims::callbacks::*;
-use tracereel_shims::wire::Record;
+use tracereel_shims::wire::WireRecord;
 
 use crate::chunk::{Ending, Origin, Row, text_of};
 
@@ -11,8 +11,8 @@ use crate::chunk::{Ending, Origin, Row, text_of};
 pub struct Spelling<'a> {
     pub row: &'a Row,
     pub signature: &'static Signature,
-    pub call: Record<'a>,
-    pub end: Option<Record<'a>>,
+    pub call: WireRecord<'a>,
+    pub end: Option<WireRecord<'a>>,
     pub usual_end: &'a [Usual],
 }
 
@@ -120,7 +120,9 @@ impl Spelling<'_> {
                 }
                 Type::Text | Type::Name => {
                     key.push(stated.word);
-                    if let Some((words @ [.., _], bytes)) = self.call.text_words(stated.index) {
+                    if let Some(tracereel_shims::wire::PaddedText { words: words @ [.., _], bytes }) =
+                        self.call.padded_text(stated.index)
+                    {
                         key.extend_from_slice(words);
                         // The padding holds whatever was in the ring before.
                         let last = key.len() - 1;

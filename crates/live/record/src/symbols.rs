@@ -10,7 +10,7 @@ use std::sync::Arc;
 use cpp_demangle::DemangleOptions;
 use foldhash::HashMap;
 use object::{Object, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind};
-use tracereel_shims::wire::Record;
+use tracereel_shims::wire::WireRecord;
 
 /// A file's functions, by their place in the file.
 type Functions = Vec<(Range<u64>, String)>;
@@ -29,7 +29,7 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    pub fn add_mapping(&mut self, record: Record<'_>) {
+    pub fn add_mapping(&mut self, record: WireRecord<'_>) {
         let path = OsString::from_vec(record.text(3).unwrap_or_default()).into();
         let addresses = record.get(0)..record.get(1);
         // Every thread reports it, and a library can be loaded where another was.

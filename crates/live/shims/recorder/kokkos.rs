@@ -1,137 +1,201 @@
-//! The Kokkos Tools interface. Kokkos passes C strings and pointers that are valid during each call.
+//! The Kokkos Tools interface.
+//!
+//! Each function reaches the channel through a closure of its own, so that the code which writes
+//! its record is compiled for just its arguments.
 
-use std::ffi::c_char;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::callbacks::*;
-use crate::channel::{bytes_of, channel};
-use crate::wire;
+use crate::c_pointers::{Answer, CText};
+use crate::callbacks::{self, SpaceHandle};
+use crate::channel::CHANNEL;
+use crate::environment::NO_FENCE_VARIABLE;
+use crate::ring_writer::Argument::{Text, Word};
 
 /// Ends the names of the fences that Kokkos makes because a tool is loaded.
 const TOOL_FENCE: &[u8] = b"Kokkos Profile Tool Fence";
 
-/// A C string that Kokkos passed.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-struct Label(*const c_char);
-
-impl Label {
-    #[inline(always)]
-    fn bytes(&self) -> Option<&[u8]> {
-        // SAFETY: labels are made only by Kokkos, and are valid until the callback returns.
-        unsafe { bytes_of(self.0) }
-    }
-}
-
-/// Kokkos leaves the last byte of a long name unset.
-fn name_of(space: &SpaceHandle) -> Option<&[u8]> {
-    space.0[..63].split(|&byte| byte == 0).next()
-}
-
+/// Begins a kernel or a fence.
 #[inline(always)]
-fn begin(id: u16, name: Option<&[u8]>, device: u32, handle: Option<&mut u64>) {
-    let channel = channel();
-    let number = channel.handle.get().wrapping_add(1);
-    channel.handle.set(number);
-    if let Some(handle) = handle {
-        *handle = number;
-    }
-    channel.send(id, &[0, device.into(), number], &[(0, name)]);
+fn begin<const ID: u16>(name: Option<&[u8]>, device: u32, handle: Answer<'_, u64>) {
+    CHANNEL.with(|channel| {
+        let number = channel.new_handle();
+        handle.give(number);
+        channel.send(ID, &[Text(name), Word(device.into()), Word(number)]);
+    });
 }
 
-macro_rules! export {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) $body:block)*) => {
-        $(#[unsafe(no_mangle)] extern "C" fn $name($($argument: $type),*) $body)*
-    };
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_init_library(_sequence: i32, version: u64) {
+    CHANNEL.with(|channel| channel.send(callbacks::INIT_LIBRARY, &[Word(version)]));
 }
 
-export! {
-    fn kokkosp_init_library(_sequence: i32, version: u64) {
-        channel().send(INIT_LIBRARY, &[version], &[]);
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_finalize_library() {
+    CHANNEL.with(|channel| channel.send(callbacks::FINALIZE_LIBRARY, &[]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_request_tool_settings(_count: u32, needs_fences: Answer<'_, bool>) {
+    needs_fences.give(std::env::var_os(NO_FENCE_VARIABLE).is_none());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_declare_metadata(key: CText<'_>, value: CText<'_>) {
+    let arguments = [Text(key.bytes()), Text(value.bytes())];
+    CHANNEL.with(|channel| channel.send(callbacks::DECLARE_METADATA, &arguments));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_begin_parallel_for(name: CText<'_>, device: u32, handle: Answer<'_, u64>) {
+    begin::<{ callbacks::BEGIN_FOR }>(name.bytes(), device, handle);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_begin_parallel_reduce(name: CText<'_>, device: u32, handle: Answer<'_, u64>) {
+    begin::<{ callbacks::BEGIN_REDUCE }>(name.bytes(), device, handle);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_begin_parallel_scan(name: CText<'_>, device: u32, handle: Answer<'_, u64>) {
+    begin::<{ callbacks::BEGIN_SCAN }>(name.bytes(), device, handle);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_begin_fence(name: CText<'_>, device: u32, handle: Answer<'_, u64>) {
+    let name = name.bytes();
+    if name.is_some_and(|name| name.ends_with(TOOL_FENCE)) {
+        begin::<{ callbacks::BEGIN_TOOL_FENCE }>(name, device, handle);
+    } else {
+        begin::<{ callbacks::BEGIN_FENCE }>(name, device, handle);
     }
-    fn kokkosp_finalize_library() {
-        channel().send(FINALIZE_LIBRARY, &[], &[]);
-    }
-    fn kokkosp_request_tool_settings(_count: u32, needs_fences: Option<&mut u8>) {
-        if let Some(needs_fences) = needs_fences {
-            *needs_fences = std::env::var_os(wire::NO_FENCE_VARIABLE).is_none().into();
-        }
-    }
-    fn kokkosp_declare_metadata(key: Label, value: Label) {
-        channel().send(DECLARE_METADATA, &[0, 0], &[(0, key.bytes()), (1, value.bytes())]);
-    }
-    fn kokkosp_begin_parallel_for(name: Label, device: u32, handle: Option<&mut u64>) {
-        begin(BEGIN_FOR, name.bytes(), device, handle);
-    }
-    fn kokkosp_begin_parallel_reduce(name: Label, device: u32, handle: Option<&mut u64>) {
-        begin(BEGIN_REDUCE, name.bytes(), device, handle);
-    }
-    fn kokkosp_begin_parallel_scan(name: Label, device: u32, handle: Option<&mut u64>) {
-        begin(BEGIN_SCAN, name.bytes(), device, handle);
-    }
-    fn kokkosp_begin_fence(name: Label, device: u32, handle: Option<&mut u64>) {
-        let name = name.bytes();
-        let is_overhead = name.is_some_and(|name| name.ends_with(TOOL_FENCE));
-        begin(if is_overhead { BEGIN_TOOL_FENCE } else { BEGIN_FENCE }, name, device, handle);
-    }
-    fn kokkosp_end_parallel_for(handle: u64) {
-        channel().send_end(END_FOR, &[handle]);
-    }
-    fn kokkosp_end_parallel_reduce(handle: u64) {
-        channel().send_end(END_REDUCE, &[handle]);
-    }
-    fn kokkosp_end_parallel_scan(handle: u64) {
-        channel().send_end(END_SCAN, &[handle]);
-    }
-    fn kokkosp_end_fence(handle: u64) {
-        channel().send_end(END_FENCE, &[handle]);
-    }
-    fn kokkosp_push_profile_region(name: Label) {
-        channel().send(PUSH_REGION, &[0], &[(0, name.bytes())]);
-    }
-    fn kokkosp_pop_profile_region() {
-        channel().send_end(POP_REGION, &[]);
-    }
-    fn kokkosp_profile_event(name: Label) {
-        channel().send(PROFILE_EVENT, &[0], &[(0, name.bytes())]);
-    }
-    fn kokkosp_allocate_data(space: SpaceHandle, label: Label, address: u64, bytes: u64) {
-        channel().send(ALLOCATE, &[0, 0, address, bytes], &[(0, name_of(&space)), (1, label.bytes())]);
-    }
-    fn kokkosp_deallocate_data(space: SpaceHandle, label: Label, address: u64, bytes: u64) {
-        channel().send(DEALLOCATE, &[0, 0, address, bytes], &[(0, name_of(&space)), (1, label.bytes())]);
-    }
-    fn kokkosp_begin_deep_copy(
-        to_space: SpaceHandle, to: Label, to_address: u64,
-        from_space: SpaceHandle, from: Label, from_address: u64, bytes: u64
-    ) {
-        let texts = [(0, name_of(&to_space)), (1, to.bytes()), (3, name_of(&from_space)), (4, from.bytes())];
-        channel().send(BEGIN_DEEP_COPY, &[0, 0, to_address, 0, 0, from_address, bytes], &texts);
-    }
-    fn kokkosp_end_deep_copy() {
-        channel().send_end(END_DEEP_COPY, &[]);
-    }
-    fn kokkosp_create_profile_section(name: Label, id: Option<&mut u32>) {
-        static SECTIONS: AtomicU32 = AtomicU32::new(1);
-        let section = SECTIONS.fetch_add(1, Ordering::Relaxed);
-        if let Some(id) = id {
-            *id = section;
-        }
-        channel().send(CREATE_SECTION, &[0, section.into()], &[(0, name.bytes())]);
-    }
-    fn kokkosp_start_profile_section(section: u32) {
-        channel().send(START_SECTION, &[section.into()], &[]);
-    }
-    fn kokkosp_stop_profile_section(section: u32) {
-        channel().send_end(STOP_SECTION, &[section.into()]);
-    }
-    fn kokkosp_destroy_profile_section(section: u32) {
-        channel().send(DESTROY_SECTION, &[section.into()], &[]);
-    }
-    fn kokkosp_dual_view_sync(label: Label, address: u64, on_device: bool) {
-        channel().send(DUAL_VIEW_SYNC, &[0, address, on_device.into()], &[(0, label.bytes())]);
-    }
-    fn kokkosp_dual_view_modify(label: Label, address: u64, on_device: bool) {
-        channel().send(DUAL_VIEW_MODIFY, &[0, address, on_device.into()], &[(0, label.bytes())]);
-    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_end_parallel_for(handle: u64) {
+    CHANNEL.with(|channel| channel.send_end(callbacks::END_FOR, &[Word(handle)]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_end_parallel_reduce(handle: u64) {
+    CHANNEL.with(|channel| channel.send_end(callbacks::END_REDUCE, &[Word(handle)]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_end_parallel_scan(handle: u64) {
+    CHANNEL.with(|channel| channel.send_end(callbacks::END_SCAN, &[Word(handle)]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_end_fence(handle: u64) {
+    CHANNEL.with(|channel| channel.send_end(callbacks::END_FENCE, &[Word(handle)]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_push_profile_region(name: CText<'_>) {
+    CHANNEL.with(|channel| channel.send(callbacks::PUSH_REGION, &[Text(name.bytes())]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_pop_profile_region() {
+    CHANNEL.with(|channel| channel.send_end(callbacks::POP_REGION, &[]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_profile_event(name: CText<'_>) {
+    CHANNEL.with(|channel| channel.send(callbacks::PROFILE_EVENT, &[Text(name.bytes())]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_allocate_data(
+    space: SpaceHandle,
+    label: CText<'_>,
+    address: u64,
+    bytes: u64,
+) {
+    let arguments = [
+        Text(Some(space.name())),
+        Text(label.bytes()),
+        Word(address),
+        Word(bytes),
+    ];
+    CHANNEL.with(|channel| channel.send(callbacks::ALLOCATE, &arguments));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_deallocate_data(
+    space: SpaceHandle,
+    label: CText<'_>,
+    address: u64,
+    bytes: u64,
+) {
+    let arguments = [
+        Text(Some(space.name())),
+        Text(label.bytes()),
+        Word(address),
+        Word(bytes),
+    ];
+    CHANNEL.with(|channel| channel.send(callbacks::DEALLOCATE, &arguments));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_begin_deep_copy(
+    to_space: SpaceHandle,
+    to_label: CText<'_>,
+    to_address: u64,
+    from_space: SpaceHandle,
+    from_label: CText<'_>,
+    from_address: u64,
+    bytes: u64,
+) {
+    let arguments = [
+        Text(Some(to_space.name())),
+        Text(to_label.bytes()),
+        Word(to_address),
+        Text(Some(from_space.name())),
+        Text(from_label.bytes()),
+        Word(from_address),
+        Word(bytes),
+    ];
+    CHANNEL.with(|channel| channel.send(callbacks::BEGIN_DEEP_COPY, &arguments));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_end_deep_copy() {
+    CHANNEL.with(|channel| channel.send_end(callbacks::END_DEEP_COPY, &[]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_create_profile_section(name: CText<'_>, id: Answer<'_, u32>) {
+    static NEXT_SECTION: AtomicU32 = AtomicU32::new(1);
+    let section = NEXT_SECTION.fetch_add(1, Ordering::Relaxed);
+    id.give(section);
+    let arguments = [Text(name.bytes()), Word(section.into())];
+    CHANNEL.with(|channel| channel.send(callbacks::CREATE_SECTION, &arguments));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_start_profile_section(section: u32) {
+    CHANNEL.with(|channel| channel.send(callbacks::START_SECTION, &[Word(section.into())]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_stop_profile_section(section: u32) {
+    CHANNEL.with(|channel| channel.send_end(callbacks::STOP_SECTION, &[Word(section.into())]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_destroy_profile_section(section: u32) {
+    CHANNEL.with(|channel| channel.send(callbacks::DESTROY_SECTION, &[Word(section.into())]));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_dual_view_sync(label: CText<'_>, address: u64, on_device: bool) {
+    let arguments = [Text(label.bytes()), Word(address), Word(on_device.into())];
+    CHANNEL.with(|channel| channel.send(callbacks::DUAL_VIEW_SYNC, &arguments));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_dual_view_modify(label: CText<'_>, address: u64, on_device: bool) {
+    let arguments = [Text(label.bytes()), Word(address), Word(on_device.into())];
+    CHANNEL.with(|channel| channel.send(callbacks::DUAL_VIEW_MODIFY, &arguments));
 }

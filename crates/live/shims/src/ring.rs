@@ -11,12 +11,18 @@
 
 use std::sync::atomic::AtomicU64;
 
-/// The file, in the first folder, that holds the [`Counter`]s. The collector keeps it locked while it lives.
+/// The file, in the first folder, that holds the [`Counter`]s. The collector keeps it locked while
+/// it lives.
 pub const CONTROL_FILE: &str = "control";
 /// The size of the control file.
 pub const CONTROL_WORDS: usize = 8;
 /// The extension that a ring's file gets once it is ready to be read.
 pub const EXTENSION: &str = "ring";
+
+const WRITTEN_WORD: usize = 0;
+const ENDED_WORD: usize = 1;
+/// 128 bytes on, because processors fetch cache lines in pairs.
+const READ_WORD: usize = 16;
 
 /// The words of the control file.
 #[derive(Clone, Copy)]
@@ -48,7 +54,14 @@ impl<'a> Ring<'a> {
 
     /// The ring in a file's words, if they are enough for one.
     pub fn new(words: &'a [AtomicU64]) -> Option<Self> {
-        let data = words.get(Self::HEADER_WORDS..).filter(|data| !data.is_empty())?;
-        Some(Self { written: &words[0], ended: &words[1], read: &words[16], data })
+        if words.len() <= Self::HEADER_WORDS {
+            return None;
+        }
+        Some(Self {
+            written: &words[WRITTEN_WORD],
+            ended: &words[ENDED_WORD],
+            read: &words[READ_WORD],
+            data: &words[Self::HEADER_WORDS..],
+        })
     }
 }
