@@ -145,3 +145,22 @@ extern "C" fn timespec_get(time: Answer<'_, Timespec>, base: c_int) -> c_int {
         0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_thread_that_follows_sees_the_recorded_time() {
+        let follower = std::thread::spawn(|| {
+            start(5 * SECOND_NS + 7);
+            read(CLOCK_REALTIME)
+        });
+        let recorded = Timespec {
+            seconds: 5,
+            nanoseconds: 7,
+        };
+        assert_eq!(follower.join().unwrap(), Some(recorded));
+        assert!(read(CLOCK_REALTIME).unwrap().seconds > 5);
+    }
+}

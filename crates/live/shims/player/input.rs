@@ -86,3 +86,34 @@ impl<P: AsFd> CallStream<P> {
         usize::try_from(result).map_err(|_| io::Error::last_os_error())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::wire::{self, HEAD_WORDS};
+
+    #[test]
+    fn records_come_whole_however_the_reads_cut_them() {
+        let lengths = [1, READ_WORDS + 1, 0];
+        let mut bytes = Vec::new();
+        for parameters in lengths {
+            let mut words = vec![parameters as u64; HEAD_WORDS + parameters];
+            words[0] = wire::header(7, parameters, words.len());
+            bytes.extend(words.iter().flat_map(|word| word.to_ne_bytes()));
+        }
+        let (reader, mut writer) = io::pipe().unwrap();
+        std::thread::spawn(move || {
+            for piece in bytes.chunks(WORD_BYTES + 3) {
+                writer.write_all(piece).unwrap();
+            }
+        });
+        let mut stream = CallStream::new(reader);
+        for parameters in lengths {
+            let expected = vec![parameters as u64; parameters];
+            assert_eq!(stream.next().unwrap().parameters(), expected);
+        }
+        assert!(stream.next().is_none());
+    }
+}

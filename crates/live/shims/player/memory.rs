@@ -85,3 +85,22 @@ fn allocate_block() -> u64 {
     let block = Box::into_raw(Box::new([0u64; BLOCK_WORDS]));
     block.cast::<u64>().wrapping_add(BLOCK_WORDS / 2) as u64
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_address_keeps_one_stand_in_even_past_the_last_zone() {
+        let mut memory = StandInMemory::default();
+        assert_eq!(memory.address_for(0), 0);
+        assert_eq!(memory.address_for(ADDRESS_NONE), ADDRESS_NONE);
+        let mut seen = std::collections::HashSet::new();
+        for zone in 0..MOST_ZONES as u64 + 2 {
+            let recorded = zone * ZONE_BYTES + 8;
+            let own = memory.address_for(recorded);
+            assert_eq!(memory.address_for(recorded), own);
+            assert!(seen.insert(own));
+        }
+    }
+}

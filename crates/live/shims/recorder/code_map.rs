@@ -97,3 +97,35 @@ impl MapsLine {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_may_hold_spaces_or_be_missing() {
+        let line = MapsLine::parse(b"1000-2000 r-xp 00000a00 08:01 12    /my lib-1.so").unwrap();
+        assert_eq!(
+            line.addresses,
+            AddressRange {
+                start: 0x1000,
+                end: 0x2000
+            }
+        );
+        assert_eq!(line.file_offset, 0xa00);
+        assert_eq!(line.path, b"/my lib-1.so");
+        let stack = MapsLine::parse(b"1000-2000 rw-p 00000000 00:00 0    [stack]").unwrap();
+        assert!(stack.path.is_empty());
+        assert_eq!(MapsLine::parse(b""), None);
+    }
+
+    #[test]
+    fn only_the_oldest_range_is_forgotten() {
+        let known = KnownCode::empty();
+        for address in 1..=REMEMBERED_RANGES as u64 + 1 {
+            known.add(AddressRange::only(address));
+        }
+        assert!(!known.contains(1));
+        assert!(known.contains(2));
+    }
+}

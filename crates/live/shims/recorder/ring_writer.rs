@@ -236,3 +236,85 @@ unsafe fn write_arguments(record: *mut u64, arguments: &[Argument<'_>]) {
         unsafe { record.add(HEAD_WORDS + index).write(parameter) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::WireRecord;
+
+    const ID: u16 = 7;
+
+    fn writer_with(data_words: usize) -> RingWriter {
+        let words = Ring::HEADER_WORDS + data_words;
+        let file = tempfile::tempfile().unwrap();
+        file.set_len((words * WORD_BYTES) as u64).unwrap();
+        let writer = RingWriter::detached();
+        writer.attach(SharedWords::map(&file, words).unwrap());
+        writer
+    }
+
+    fn write(writer: &RingWriter, arguments: &[Argument<'_>]) -> usize {
+        writer.write(ID, arguments, Stamp::At(1), |words| {
+            writer.look_for_room(words);
+        })
+    }
+
+    fn data_of(writer: &RingWriter) -> Vec<u64> {
+        let copy = |ring: Ring<'_>| ring.data.iter().map(|word| word.load(Relaxed)).collect();
+        writer.with_ring(copy).unwrap()
+    }
+
+    fn mark_read(writer: &RingWriter, words: u64) {
+        writer.with_ring(|ring| ring.read.store(words, Release));
+    }
+
+    #[test]
+    fn words_and_texts_are_read_back_and_a_long_text_is_cut() {
+        let writer = writer_with(LONGEST_TEXT);
+        let long = vec![b'x'; LONGEST_TEXT + 1];
+        let arguments = [
+            Argument::Text(Some(&long)),
+            Argument::Word(5),
+            Argument::Text(None),
+            Argument::Text(Some(b"nine long")),
+        ];
+        assert_eq!(write(&writer, &arguments), 1);
+        let data = data_of(&writer);
+        let record = WireRecord::first_of(&data).unwrap();
+        assert_eq!(record.text(0).unwrap(), long[..LONGEST_TEXT]);
+        assert_eq!(record.get(1), 5);
+        assert_eq!(record.text(2), None);
+        assert_eq!(record.lossy_text(3), "nine long");
+    }
+
+    #[test]
+    fn a_full_ring_is_not_overwritten_and_no_record_wraps() {
+        let writer = writer_with(8);
+        for word in [1, 2, 3] {
+            write(&writer, &[Argument::Word(word)]);
+        }
+        assert_eq!(writer.look_for_room(3), Vacancy::NeverRead);
+        assert_eq!(data_of(&writer)[HEAD_WORDS], 1);
+
+        mark_read(&writer, 3);
+        write(&writer, &[Argument::Word(4)]);
+        let data = data_of(&writer);
+        assert_eq!(data[6], wire::header(wire::PADDING, 0, 2));
+        assert_eq!(data[HEAD_WORDS], 4);
+        assert_eq!(writer.look_for_room(3), Vacancy::Full);
+    }
+
+    #[test]
+    fn a_ring_whose_header_was_overwritten_or_that_has_ended_is_unusable() {
+        let writer = writer_with(8);
+        mark_read(&writer, 1_000);
+        assert_eq!(writer.look_for_room(2), Vacancy::Unusable);
+
+        mark_read(&writer, 0);
+        write(&writer, &[]);
+        writer.end();
+        // The room that was known before the end is no longer mapped.
+        write(&writer, &[]);
+        assert_eq!(writer.look_for_room(2), Vacancy::Unusable);
+    }
+}

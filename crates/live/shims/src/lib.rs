@@ -12,6 +12,9 @@ pub mod callbacks;
 mod embedded;
 pub mod environment;
 pub mod ring;
+// Apart from their modules, which both shims compile too.
+#[cfg(test)]
+mod tests;
 pub mod wire;
 
 pub use embedded::{PLAYER, RECORDER, Shim, private_folder};

@@ -137,3 +137,22 @@ impl Objects {
         Some(region)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tools_word_stays_in_place_until_long_after_its_object_has_ended() {
+        let mut objects = Objects::default();
+        let data = objects.data_of(Object::Task, 1);
+        objects.end(Object::Task, 1);
+        for number in 2..=LINGERING_OBJECTS as u64 {
+            objects.entry(Object::Task, number);
+            objects.end(Object::Task, number);
+        }
+        assert_eq!(objects.get(Object::Task, 1).map(Entry::data), Some(data));
+        objects.end(Object::Parallel, 1);
+        assert!(objects.get(Object::Task, 1).is_none());
+    }
+}

@@ -139,3 +139,42 @@ impl Runtime {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::callbacks::{MUTEX_ACQUIRED, MUTEX_CRITICAL};
+
+    #[test]
+    fn a_threads_state_follows_its_calls() {
+        let mut runtime = Runtime::default();
+        let mut state_after = |id, words: &[u64]| {
+            runtime.before_call(id, words);
+            runtime.after_call(id, words);
+            runtime.state_of(&DOING.get())
+        };
+        assert_eq!(state_after(THREAD_BEGIN, &[1, 1]), ThreadState::Idle);
+        let initial_task = [SCOPE_BEGIN, 1, 1, 1, 1, TASK_INITIAL];
+        assert_eq!(
+            state_after(IMPLICIT_TASK, &initial_task),
+            ThreadState::WorkSerial
+        );
+        state_after(PARALLEL_BEGIN, &[1, 0, 0, 0, 0, 2, 4, 0, 0]);
+        assert_eq!(
+            state_after(IMPLICIT_TASK, &[SCOPE_BEGIN, 2, 2, 4, 0, 0]),
+            ThreadState::WorkParallel
+        );
+        assert_eq!(
+            state_after(MUTEX_ACQUIRE, &[MUTEX_CRITICAL, 0, 0, 7, 0]),
+            ThreadState::WaitCritical
+        );
+        assert_eq!(
+            state_after(MUTEX_ACQUIRED, &[MUTEX_CRITICAL, 7, 0]),
+            ThreadState::WorkParallel
+        );
+        assert_eq!(
+            state_after(IMPLICIT_TASK, &[SCOPE_END, 0, 2, 0, 0, 0]),
+            ThreadState::WorkSerial
+        );
+    }
+}

@@ -114,3 +114,29 @@ fn promised_for_full_form(plain: u16, promises: &[Promise]) -> Option<u64> {
         .find(|promise| promise.callback == forms.full)?;
     (promise.set_result > SET_IMPOSSIBLE).then_some(promise.set_result)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::callbacks::{SET_ALWAYS, SET_NEVER, TARGET, TARGET_EMI};
+
+    fn registered_if_full_form_gets(set_result: u64) -> Vec<u16> {
+        let mut registered = Vec::new();
+        register_all(|handler| {
+            registered.push(handler.id);
+            let answer = if handler.id == TARGET_EMI {
+                set_result
+            } else {
+                SET_ALWAYS
+            };
+            answer as c_int
+        });
+        registered
+    }
+
+    #[test]
+    fn a_plain_target_callback_is_registered_only_if_the_full_one_is_refused() {
+        assert!(!registered_if_full_form_gets(SET_ALWAYS).contains(&TARGET));
+        assert!(registered_if_full_form_gets(SET_NEVER).contains(&TARGET));
+    }
+}

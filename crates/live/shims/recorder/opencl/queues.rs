@@ -112,3 +112,28 @@ unsafe fn describe(handle: Handle, device: Handle) {
     arguments[queue::DEVICE_NAME] = Text(Some(&name));
     channel::send(wire::OPENCL_QUEUE, &arguments);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn profiling_is_added_to_the_callers_properties() {
+        let out_of_order = 1;
+        let other_key = 0x1094;
+        let properties = [
+            CL_QUEUE_PROPERTIES,
+            out_of_order,
+            other_key,
+            64,
+            END_OF_LIST,
+        ];
+        // SAFETY: the list is ended.
+        let list = unsafe { with_profiling(properties.as_ptr()) };
+        let flags = out_of_order | CL_QUEUE_PROFILING_ENABLE;
+        assert_eq!(
+            list,
+            [other_key, 64, CL_QUEUE_PROPERTIES, flags, END_OF_LIST]
+        );
+    }
+}
