@@ -1,84 +1,119 @@
 //! Sends each record to its process, and each process's events to its capture.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use tracereel_model::{NewEvent, Notes, Result};
+use tracereel_model::{NewEvent, Notes};
 use tracereel_shims::callbacks::INITIALIZE;
-use tracereel_shims::wire::{self, WireRecord};
+use tracereel_shims::wire::{self, WireRecord, thread};
 
-use crate::capture::{Captures, Run};
-use crate::chunk::text_of;
-use crate::process::Process;
-use crate::rings::Source;
+use crate::caller::Caller;
+use crate::events::Process;
+use crate::output::{CaptureId, CaptureSet, FinishedCapture, RunEnd};
+
+/// A process that has not ended, and where its events go.
+struct Route {
+    process: Process,
+    capture: CaptureId,
+}
 
 pub struct Collector {
-    captures: Captures,
-    /// Each with the number of its capture.
-    processes: BTreeMap<u32, (Process, usize)>,
+    captures: CaptureSet,
+    /// By process id.
+    routes: BTreeMap<u32, Route>,
+    /// What single processes gave cause for.
     notes: Notes,
-    pub has_seen_calls: bool,
-    pub has_seen_openmp: bool,
+    has_seen_calls: bool,
+    has_seen_openmp: bool,
 }
 
 impl Collector {
-    pub fn new(captures: Captures) -> Self {
-        let (processes, notes) = Default::default();
-        Self { captures, processes, notes, has_seen_calls: false, has_seen_openmp: false }
+    pub fn new(captures: CaptureSet) -> Self {
+        Self {
+            captures,
+            routes: BTreeMap::new(),
+            notes: Notes::default(),
+            has_seen_calls: false,
+            has_seen_openmp: false,
+        }
+    }
+
+    pub fn has_seen_calls(&self) -> bool {
+        self.has_seen_calls
+    }
+
+    pub fn has_seen_openmp(&self) -> bool {
+        self.has_seen_openmp
     }
 
     #[inline]
-    pub fn take(&mut self, source: Source, record: WireRecord<'_>) {
+    pub fn take(&mut self, caller: Caller, record: WireRecord<'_>) {
         if record.id() == wire::THREAD {
-            return self.meet(source, record);
+            self.meet_thread(caller, record);
+            return;
         }
         self.has_seen_calls = true;
         self.has_seen_openmp |= record.id() == INITIALIZE;
-        let Some((process, number)) = self.processes.get_mut(&source.process) else { return };
-        let (number, capture) = (*number, self.captures.get(*number));
-        process.take(source, record, &mut capture.chunk);
-        if capture.chunk.is_full() {
-            for (process, _) in self.processes.values_mut().filter(|(_, own)| *own == number) {
-                process.leave(&capture.chunk);
+        let Some(route) = self.routes.get_mut(&caller.process) else {
+            return;
+        };
+        let capture = route.capture;
+        let batch = &mut self.captures.get(capture).batch;
+        route.process.take(caller, record, batch);
+        if batch.is_full() {
+            self.seal(capture);
+        }
+    }
+
+    fn seal(&mut self, id: CaptureId) {
+        let capture = self.captures.get(id);
+        for route in self.routes.values_mut() {
+            if route.capture == id {
+                route.process.copy_open_scopes(&capture.batch);
             }
-            capture.seal();
         }
+        capture.seal();
     }
 
-    fn meet(&mut self, source: Source, record: WireRecord<'_>) {
-        let (process, _) = self.processes.entry(source.process).or_insert_with(|| {
-            let rank = u32::try_from(record.get(2)).ok();
-            let number = self.captures.open_for(source.process, rank, &mut self.notes);
-            let capture = self.captures.get(number);
-            capture.ranks.extend(rank.map(|rank| (source.process, rank)));
-            // Stated now, in case `record` is killed.
-            capture.chunk.facts().rank =
-                rank.filter(|_| rank == tracereel_shims::environment::JobPlace::own().map(|own| own.rank));
-            let name = NewEvent::metadata("process_name").arg("name", &*text_of(record, 3));
-            capture.chunk.push(&name.on(source.process, source.thread));
-            (Process::new(self.captures.origin_ns), number)
+    fn meet_thread(&mut self, caller: Caller, record: WireRecord<'_>) {
+        let route = self.routes.entry(caller.process).or_insert_with(|| {
+            let rank = u32::try_from(record.get(thread::RANK)).ok();
+            let capture = self.captures.admit(caller.process, rank, &mut self.notes);
+            let name = record.lossy_text(thread::PROCESS_NAME);
+            let event = NewEvent::metadata("process_name")
+                .arg("name", name.as_str())
+                .on(caller.process, caller.thread);
+            self.captures.get(capture).batch.push_event(&event);
+            Route {
+                process: Process::new(self.captures.origin_ns()),
+                capture,
+            }
         });
-        process.meet(source.thread, text_of(record, 4));
+        let name = record.lossy_text(thread::THREAD_NAME);
+        route.process.meet_thread(caller.thread, name);
     }
 
-    /// Sends all events so far on their way to the files, and winds up the processes that have ended.
+    /// Sends all events so far on their way to the files, and winds up the processes that have
+    /// ended.
     pub fn flush(&mut self, has_ended: impl Fn(u32) -> bool) {
-        for (_, (process, number)) in self.processes.extract_if(.., |&id, _| has_ended(id)) {
-            process.finish(&mut self.captures.get(number).chunk, &mut self.notes);
-            self.captures.release(number);
+        for (_, route) in self.routes.extract_if(.., |&id, _| has_ended(id)) {
+            let batch = &mut self.captures.get(route.capture).batch;
+            route.process.finish(batch, &mut self.notes);
+            self.captures.release(route.capture);
         }
-        for (process, number) in self.processes.values_mut() {
-            process.leave(&self.captures.get(*number).chunk);
+        for route in self.routes.values_mut() {
+            let batch = &self.captures.get(route.capture).batch;
+            route.process.copy_open_scopes(batch);
         }
         self.captures.seal_all();
     }
 
     /// Completes the captures with `notes`, and adds to those what the processes gave cause for.
-    pub fn finish(mut self, notes: &mut Notes, run: Run) -> Vec<(PathBuf, Result<u64>)> {
-        for (process, number) in self.processes.into_values() {
-            process.finish(&mut self.captures.get(number).chunk, &mut self.notes);
+    pub fn finish(mut self, notes: &mut Notes, end: RunEnd) -> Vec<FinishedCapture> {
+        for route in self.routes.into_values() {
+            let batch = &mut self.captures.get(route.capture).batch;
+            route.process.finish(batch, &mut self.notes);
         }
-        let captures = self.captures.finish(notes, run);
+        let captures = self.captures.finish(notes, end);
         notes.absorb(&self.notes);
         captures
     }

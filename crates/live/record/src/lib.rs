@@ -7,89 +7,62 @@
 //! use tracereel_record::{Options, record};
 //!
 //! let mut program = std::process::Command::new("./solver");
-//! let recording = record(program.arg("--steps=100"), "solver.reel".as_ref(), &Options::default())?;
+//! program.arg("--steps=100");
+//! let recording = record(&mut program, "solver.reel".as_ref(), &Options::default())?;
 //! assert!(recording.status.success());
 //! # Ok::<(), tracereel_model::Error>(())
 //! ```
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
-
-use tracereel_model::{Notes, Result};
-
+// A call passes from `rings` through `collector` to `events`, and from there to `output`.
 #[cfg(target_os = "linux")]
-mod capture;
+mod caller;
 #[cfg(target_os = "linux")]
-mod chunk;
+mod clock;
 #[cfg(target_os = "linux")]
 mod collector;
 #[cfg(target_os = "linux")]
-mod destination;
+mod elf;
+#[cfg(target_os = "linux")]
+mod environment;
+#[cfg(target_os = "linux")]
+mod events;
 #[cfg(target_os = "linux")]
 mod launch;
+mod options;
 #[cfg(target_os = "linux")]
-mod opencl;
-#[cfg(target_os = "linux")]
-mod process;
+mod output;
+mod recording;
 #[cfg(target_os = "linux")]
 mod rings;
 #[cfg(target_os = "linux")]
-mod scopes;
-#[cfg(target_os = "linux")]
 mod signals;
-#[cfg(target_os = "linux")]
-mod spelling;
-#[cfg(target_os = "linux")]
-mod symbols;
+#[cfg(all(test, target_os = "linux"))]
+mod test_records;
 
-/// How to record.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// Whether an existing capture may be replaced. It stays if there are no events.
-    pub overwrite: bool,
-    /// Keeps Kokkos from fencing around kernels, so that a GPU kernel's time is only its launch.
-    pub no_fence: bool,
-    /// Passes signals sent to this process on to the program. They never again end this process.
-    pub forward_signals: bool,
-}
+use std::path::Path;
+use std::process::Command;
 
-/// What a recorded run left.
-#[derive(Debug)]
-pub struct Recording {
-    /// How the program ended.
-    pub status: ExitStatus,
-    /// Each capture's path, and its number of events or why it could not be completed.
-    pub captures: Vec<(PathBuf, Result<u64>)>,
-    /// What the user should hear of: lost events, or why there were none. The captures hold these too.
-    pub notes: Notes,
-}
+use tracereel_model::Result;
 
-impl Recording {
-    /// The exit status as a shell gives it. If a signal ended the program, it first ends this process too.
-    pub fn exit_like_program(&self) -> u8 {
-        #[cfg(target_os = "linux")]
-        if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&self.status) {
-            signals::die_of(signal);
-            return 128 + signal as u8;
-        }
-        self.status.code().unwrap_or(1) as u8
-    }
-}
+pub use options::Options;
+pub use recording::Recording;
 
 /// Runs `program` and records it, with every process that it starts.
 ///
-/// In `output`, `%p` stands for a process id, `%r` for a rank and `%%` for a percent sign. Processes
-/// whose names come out equal share a capture.
+/// In `output`, `%p` stands for a process id, `%r` for a rank and `%%` for a percent sign.
+/// Processes whose names come out equal share a capture.
 ///
 /// # Errors
-/// Fails only before the program starts. A later failure is in the [`Recording`], and the program runs on.
+/// Fails only before the program starts. A later failure is in the [`Recording`], and the program
+/// runs on. An output that exists and may not be replaced gives an I/O error of the kind
+/// [`AlreadyExists`](std::io::ErrorKind::AlreadyExists).
 pub fn record(program: &mut Command, output: &Path, options: &Options) -> Result<Recording> {
     #[cfg(target_os = "linux")]
     return launch::run(program, output, options);
     #[cfg(not(target_os = "linux"))]
     {
         _ = (program, output, options);
-        Err(tracereel_model::Error::invalid("recording needs 64-bit Linux with glibc"))
+        let cause = "recording needs 64-bit Linux with glibc";
+        Err(tracereel_model::Error::invalid(cause))
     }
 }
