@@ -1,7 +1,8 @@
 //! The program in which a tool is replayed: `tracereel-replay kokkos|ompt LIBRARY [ARGUMENT...]`.
 //!
 //! It reads records from standard input and makes each call on the thread that stands for the
-//! recorded one. Only the thread that holds the stage runs, so the order across threads is kept too.
+//! recorded one. Only the thread that holds the stage runs, so the order across threads is kept
+//! too.
 #![allow(unsafe_code, reason = "it is a C interface")]
 
 #[cfg(target_os = "linux")]

@@ -35,7 +35,7 @@ unsafe extern "C" {
     ) -> *mut c_void;
 }
 
-/// Only addresses are kept here. The memory is the tool's for good, and no reference ever covers it.
+/// Only addresses are kept here. The memory is the tool's for good, and no reference covers it.
 #[derive(Default)]
 pub struct StandInMemory {
     /// Where each zone starts, by its number. None if it could not be mapped, as under `ulimit -v`.

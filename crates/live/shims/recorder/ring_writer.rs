@@ -61,8 +61,8 @@ pub enum Vacancy {
 /// run.
 ///
 /// Words are counted from the first ever written. While `limit` is not 0, `published` points into
-/// `file`, and the words from `written` up to `limit` lie in a row there, are free, and are found by
-/// adding their count to `origin`.
+/// `file`, and the words from `written` up to `limit` lie in a row there, are free, and are found
+/// by adding their count to `origin`.
 pub struct RingWriter {
     written: Cell<usize>,
     limit: Cell<usize>,

@@ -1,6 +1,7 @@
 //! The shared memory between recorded threads and the process that collects their records.
 //!
-//! Each thread makes a file of its own, so writing takes no lock, and what it wrote outlives a kill.
+//! Each thread makes a file of its own, so writing takes no lock, and what it wrote outlives a
+//! kill.
 //!
 //! ```text
 //! word 0     words ever written       (the thread's)

@@ -103,7 +103,7 @@ impl Rings {
             if next_ns <= round_ns {
                 due.push(Reverse(DueTap { next_ns, index }));
             } else if next_ns > clock::steady_ns() {
-                // The recorder gives no time in the future, and waiting for it would block the ring.
+                // No true time is in the future, and waiting for this one would block the ring.
                 tap.is_damaged = true;
             }
         }

@@ -34,7 +34,7 @@ struct ToolMemory {
 /// What is known of one object.
 #[derive(Default)]
 pub struct Entry {
-    /// An `Arc` and no `Box`, since a `Box` and a `&mut` to it claim that nothing else points there.
+    /// Not a `Box`, which would claim that nothing else points there.
     tool_memory: Arc<ToolMemory>,
     /// The task that created this task or region.
     pub parent: u64,

@@ -63,7 +63,8 @@ pub const ALL: &[Handler] = &[
         endpoint, task, target, operation, kind, from, from_device, to, to_device, bytes, code),
     handler!(TARGET_SUBMIT_EMI: endpoint, target, operation, teams),
     handler!(TARGET: kind, endpoint, device, task, target, code),
-    handler!(TARGET_DATA_OP: target, operation, kind, from, from_device, to, to_device, bytes, code),
+    handler!(TARGET_DATA_OP:
+        target, operation, kind, from, from_device, to, to_device, bytes, code),
     handler!(TARGET_SUBMIT: target, operation, teams),
     Handler {
         id: callbacks::DEPENDENCES,
