@@ -1,50 +1,33 @@
 //! Everything that the user sees: reports on stdout, messages and progress on stderr.
 
 use std::fmt::Display;
+use std::fs::Metadata;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tracereel::model::{Notes, Severity};
 use tracereel::{Error, Job, Result, TerminalSafe, is_terminal_control};
 
-/// The exit status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Done = 0,
-    Failed = 1,
-    Usage = 2,
-    Damaged = 3,
-    GateFailed = 4,
-    Interrupted = 130,
-}
+use crate::remedy::explain;
+use crate::status::Status;
 
-impl Status {
-    /// The more serious of two outcomes.
-    pub fn worst(self, other: Self) -> Self {
-        if self == Self::Done || other == Self::Failed { other } else { self }
-    }
-}
+/// How often the progress bar is drawn. Work that is done sooner shows none.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 /// `text` with control characters escaped, so that a trace cannot drive the terminal.
 pub fn printable(text: impl Display) -> String {
     let mut out = String::new();
     for c in text.to_string().chars() {
-        if is_terminal_control(c) { out.extend(c.escape_default()) } else { out.push(c) }
+        if is_terminal_control(c) {
+            out.extend(c.escape_default())
+        } else {
+            out.push(c)
+        }
     }
     out
-}
-
-/// A time in the unit that suits it, to three or four digits.
-pub fn duration(ns: i64) -> String {
-    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
-    let Some((size, unit)) = units.into_iter().find(|&(size, _)| ns.unsigned_abs() as f64 >= size) else {
-        return format!("{ns} ns");
-    };
-    let value = ns as f64 / size;
-    format!("{value:.*} {unit}", if value.abs() >= 100.0 { 1 } else { 2 })
 }
 
 pub struct Console {
@@ -54,7 +37,10 @@ pub struct Console {
 
 impl Console {
     pub fn new(job: Job) -> Self {
-        Self { job, bar: ProgressBar::hidden() }
+        Self {
+            job,
+            bar: ProgressBar::hidden(),
+        }
     }
 
     pub fn say(&self, message: impl Display) {
@@ -62,24 +48,31 @@ impl Console {
         _ = self.bar.suspend(|| io::stderr().write_all(line.as_bytes()));
     }
 
-    /// Reports an error. A closed pipe is none: its reader has had enough.
+    /// Reports an error, if it is a failure.
     pub fn fail(&self, error: &Error) -> Status {
-        if error.is_broken_pipe() {
-            return Status::Done;
+        let status = Status::of(error);
+        if status == Status::Failed {
+            self.say(format_args!("tracereel: {}", explain(error)));
         }
-        self.say(format_args!("tracereel: {error}"));
-        Status::Failed
+        status
     }
 
     /// Reports notes about a file, and tells whether part of it was lost.
     pub fn notes(&self, file: &Path, notes: &Notes) -> Status {
-        notes.0.iter().for_each(|note| self.say(format_args!("{}: {note}", file.display())));
-        notes.first(Severity::Damaged).map_or(Status::Done, |_| Status::Damaged)
+        for note in &notes.0 {
+            self.say(format_args!("{}: {note}", file.display()));
+        }
+        notes
+            .first(Severity::Damaged)
+            .map_or(Status::Done, |_| Status::Damaged)
     }
 
     /// Prints lines of a report, escaping whatever came from a trace.
     pub fn print(&self, lines: impl IntoIterator<Item = impl Display>) -> Result<()> {
-        let text: String = lines.into_iter().map(|line| printable(line) + "\n").collect();
+        let text: String = lines
+            .into_iter()
+            .map(|line| printable(line) + "\n")
+            .collect();
         Ok(io::stdout().write_all(text.as_bytes())?)
     }
 
@@ -100,35 +93,37 @@ impl Console {
         if !io::stderr().is_terminal() {
             return work();
         }
-        let total = inputs
+        let files = inputs
             .into_iter()
-            .filter_map(|input| input.as_ref().metadata().ok())
-            .filter(|about| about.is_file())
+            .filter_map(|input| input.as_ref().metadata().ok());
+        let total = files
+            .filter(Metadata::is_file)
             .map(|about| about.len())
             .sum();
-        let template = if total > 0 {
-            "{wide_bar} {bytes} of {total_bytes}, {elapsed}"
-        } else {
-            "{spinner} {bytes}, {elapsed}"
-        };
-        self.bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
-        self.bar.set_length(total);
         let (done, wait) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
-            scope.spawn(move || {
-                while wait.recv_timeout(Duration::from_millis(250)) == Err(RecvTimeoutError::Timeout) {
-                    if self.bar.is_hidden() {
-                        self.bar.set_draw_target(ProgressDrawTarget::stderr());
-                    }
-                    self.bar.set_position(if total > 0 {
-                        self.job.bytes_read().min(total)
-                    } else {
-                        self.job.bytes_read()
-                    });
-                }
-                self.bar.finish_and_clear();
-            });
-            (work(), drop(done)).0
+            scope.spawn(move || self.show_progress(total, &wait));
+            let result = work();
+            drop(done);
+            result
         })
+    }
+
+    /// Draws the bar until the sender of `wait` is dropped. A `total` of 0 is one that is not known.
+    fn show_progress(&self, total: u64, wait: &Receiver<()>) {
+        let (template, most) = match total {
+            0 => ("{spinner} {bytes}, {elapsed}", u64::MAX),
+            _ => ("{wide_bar} {bytes} of {total_bytes}, {elapsed}", total),
+        };
+        self.bar
+            .set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+        self.bar.set_length(total);
+        while wait.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            if self.bar.is_hidden() {
+                self.bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            self.bar.set_position(self.job.bytes_read().min(most));
+        }
+        self.bar.finish_and_clear();
     }
 }

@@ -2,12 +2,12 @@
 
 use std::io;
 
-use tracereel_vendor::csv::CsvSource;
 use tracereel_chrome::{ChromeSink, ChromeSource};
 use tracereel_model::bytes::Cursor;
 use tracereel_model::{Batch, Result, Sink, Source, Summary};
-use tracereel_perfetto::{PerfettoSink, PerfettoSource};
+use tracereel_perfetto::{Keep, PerfettoSink, PerfettoSource};
 use tracereel_reader::{Capture, Piece, Salvage, StreamReader};
+use tracereel_vendor::csv::CsvSource;
 use tracereel_writer::Writer;
 
 /// Keeps all work on the thread whose coverage is measured.
@@ -27,16 +27,21 @@ pub fn batches(source: Result<impl Source>) -> Result<Vec<Batch>> {
 
 /// The batches of a file that `pack` would accept.
 pub fn packable(bytes: &[u8]) -> Result<Vec<Batch>> {
-    match tracereel_perfetto::looks_like_perfetto(bytes) {
-        true => batches(Ok(PerfettoSource::new(bytes))),
-        false => batches(ChromeSource::new(bytes, bytes.len())),
+    if tracereel_perfetto::looks_like_perfetto(bytes) {
+        batches(Ok(PerfettoSource::new(bytes, Keep::Bytes)))
+    } else {
+        batches(ChromeSource::new(bytes, bytes.len()))
     }
 }
 
 /// A capture of `batches`.
 pub fn pack(batches: &[Batch]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new()).expect("memory can be written");
-    batches.iter().for_each(|batch| writer.append(batch).expect("a source's batch can be encoded"));
+    for batch in batches {
+        writer
+            .append(batch)
+            .expect("a source's batch can be encoded");
+    }
     writer.finish().expect("memory can be written")
 }
 
@@ -50,21 +55,28 @@ fn restore(batch: &Batch, output: &mut (dyn io::Write + Send)) -> Result<()> {
 /// Whatever was read must convert, and to strict JSON.
 fn convert(batches: &[Batch]) {
     let mut json = Vec::new();
-    let sinks: [&mut dyn Sink; 2] =
-        [&mut ChromeSink::new(&mut json), &mut PerfettoSink::new(io::sink(), &std::env::temp_dir())];
+    let sinks: [&mut dyn Sink; 2] = [
+        &mut ChromeSink::new(&mut json),
+        &mut PerfettoSink::new(io::sink(), &std::env::temp_dir()),
+    ];
     for sink in sinks {
-        batches
-            .iter()
-            .try_for_each(|batch| sink.write_batch(batch))
-            .and_then(|()| sink.close())
-            .expect("it converts");
+        for batch in batches {
+            sink.write_batch(batch).expect("it converts");
+        }
+        sink.close().expect("it converts");
     }
     let mut parser = serde_json::Deserializer::from_slice(&json);
     parser.disable_recursion_limit();
-    parser
-        .into_iter::<serde::de::IgnoredAny>()
-        .for_each(|value| _ = value.expect("the output is strict JSON"));
+    for value in parser.into_iter::<serde::de::IgnoredAny>() {
+        value.expect("the output is strict JSON");
+    }
     assert!(str::from_utf8(&json).is_ok());
+}
+
+fn convert_if_readable(source: Result<impl Source>) {
+    if let Ok(batches) = batches(source) {
+        convert(&batches);
+    }
 }
 
 /// A chunk as its number of events and its streams, each after its length: past checksums and zstd.
@@ -74,7 +86,7 @@ pub fn capture(bytes: &[u8]) {
     let events = cursor.varint().unwrap_or(0) as u16;
     let streams = std::iter::from_fn(|| cursor.counted().map(<[u8]>::to_vec)).collect();
     if let Ok(batch) = tracereel_codec::decode_streams(streams, events.into()) {
-        Summary::default().add(&batch);
+        tracereel_builder::summarise(&mut Summary::default(), &batch);
         _ = restore(&batch, &mut io::sink());
         let batches = [batch];
         pack(&batches);
@@ -84,27 +96,30 @@ pub fn capture(bytes: &[u8]) {
 
 /// Any bytes, as a capture: the three readers must agree on whether it is whole.
 pub fn recover(bytes: &[u8]) {
-    let is_whole = Salvage::from_bytes(bytes.to_vec())
-        .is_ok_and(|scan| scan.filter(|piece| matches!(piece, Piece::Damaged { .. })).count() == 0);
+    let is_whole = Salvage::from_bytes(bytes.to_vec()).is_ok_and(|scan| {
+        scan.filter(|piece| matches!(piece, Piece::Damaged { .. }))
+            .count()
+            == 0
+    });
     let streams = batches(StreamReader::new(bytes)).is_ok();
-    let maps =
-        Capture::from_bytes(bytes.to_vec()).is_ok_and(|capture| capture.batches().all(|batch| batch.is_ok()));
+    let maps = Capture::from_bytes(bytes.to_vec())
+        .is_ok_and(|capture| capture.batches().all(|batch| batch.is_ok()));
     assert!(!is_whole || (streams && maps));
 }
 
 /// Any bytes, as Chrome JSON.
 pub fn chrome(bytes: &[u8]) {
-    batches(ChromeSource::new(bytes, bytes.len())).iter().for_each(|batches| convert(batches));
+    convert_if_readable(ChromeSource::new(bytes, bytes.len()));
 }
 
 /// Any bytes, as a Perfetto trace.
 pub fn perfetto(bytes: &[u8]) {
-    batches(Ok(PerfettoSource::new(bytes))).iter().for_each(|batches| convert(batches));
+    convert_if_readable(Ok(PerfettoSource::new(bytes, Keep::Bytes)));
 }
 
 /// Any bytes, as CSV from one of AMD's profilers.
 pub fn csv(bytes: &[u8]) {
-    batches(CsvSource::new(bytes)).iter().for_each(|batches| convert(batches));
+    convert_if_readable(CsvSource::new(bytes));
 }
 
 /// Any bytes that `pack` accepts unpack to themselves.

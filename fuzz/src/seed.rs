@@ -14,7 +14,10 @@ use tracereel_perfetto::PerfettoSink;
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 fn save(targets: &[&str], name: &str, bytes: &[u8]) -> Outcome {
-    for folder in targets.iter().map(|target| Path::new("corpus").join(target)) {
+    for folder in targets
+        .iter()
+        .map(|target| Path::new("corpus").join(target))
+    {
         fs::create_dir_all(&folder)?;
         fs::write(folder.join(name), bytes)?;
     }
@@ -27,17 +30,24 @@ fn save_trace(target: &str, name: &str, bytes: &[u8]) -> Outcome {
     save(&["recover"], name, &pack(&batches))?;
     let mut chunk = Vec::new();
     put_varint(&mut chunk, batches[0].len() as u64);
-    streams::split(&encode_chunk(&batches[0])?)?.iter().for_each(|stream| put_counted(&mut chunk, stream));
+    for stream in streams::split(&encode_chunk(&batches[0])?)? {
+        put_counted(&mut chunk, &stream);
+    }
     save(&["capture"], name, &chunk)
 }
 
 /// The trace as Perfetto packets that are not compressed.
 fn as_packets(json: &[u8]) -> Outcome<Vec<u8>> {
-    let (mut deflated, mut packets) = (Vec::new(), Vec::new());
+    let mut deflated = Vec::new();
     let mut sink = PerfettoSink::new(&mut deflated, &std::env::temp_dir());
-    packable(json)?.iter().try_for_each(|batch| sink.write_batch(batch))?;
+    for batch in packable(json)? {
+        sink.write_batch(&batch)?;
+    }
     sink.close()?;
-    packable(&deflated)?.iter().try_for_each(|batch| tracereel_perfetto::restore(batch, &mut packets))?;
+    let mut packets = Vec::new();
+    for batch in packable(&deflated)? {
+        tracereel_perfetto::restore(&batch, &mut packets)?;
+    }
     Ok(packets)
 }
 
@@ -45,7 +55,8 @@ fn main() -> Outcome {
     for folder in ["../tests/cases", "../crates/formats/vendor/tests/data"] {
         for path in fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())) {
             let path = path?;
-            let (name, bytes) = (path.file_name().unwrap_or_default().to_string_lossy(), fs::read(&path)?);
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let bytes = fs::read(&path)?;
             match path.extension().and_then(|extension| extension.to_str()) {
                 Some("csv") => save(&["csv"], &name, &bytes)?,
                 Some("json") => {

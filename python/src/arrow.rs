@@ -14,10 +14,21 @@ use tracereel::model::{Batch, Source};
 use tracereel::table::ArrowRows;
 use tracereel::{ErrorKind, Result};
 
-struct Records {
-    /// The batch that is being converted, and the one after it once that has been read.
+use crate::errors::TraceError;
+
+/// The batch after the current one.
+#[derive(Default)]
+enum Following {
+    #[default]
+    Unread,
+    /// `None` if there is none.
+    Read(Option<Batch>),
+}
+
+struct RowReader {
+    /// The batch that is being converted.
     current: Option<Batch>,
-    following: Option<Option<Batch>>,
+    following: Following,
     source: Box<dyn Source>,
     pool: rayon::ThreadPool,
     rows: ArrowRows,
@@ -25,18 +36,21 @@ struct Records {
     opened_on: ThreadId,
 }
 
-impl Records {
+impl RowReader {
     fn read(&mut self) -> Result<Option<RecordBatch>> {
         while self.ready.is_empty()
             && let Some(batch) = &self.current
         {
             self.check_signals()?;
-            let read_ahead = || self.following.take().map_or_else(|| self.source.next_batch(), Ok);
+            let read_ahead = || match std::mem::take(&mut self.following) {
+                Following::Unread => self.source.next_batch(),
+                Following::Read(batch) => Ok(batch),
+            };
             let (records, following) = self.pool.join(|| self.rows.next_rows(batch), read_ahead);
             match records? {
                 Some(records) => {
                     self.ready = records.into();
-                    self.following = Some(following?);
+                    self.following = Following::Read(following?);
                 }
                 None => self.enter(following?),
             }
@@ -53,26 +67,31 @@ impl Records {
 
     /// A consumer's own threads must not wait for the GIL, which the thread that started them may hold.
     fn check_signals(&self) -> Result<()> {
-        let check = |py: Python<'_>| {
+        if thread::current().id() != self.opened_on {
+            return Ok(());
+        }
+        Python::attach(|py| {
+            if py.check_signals().is_ok() {
+                return Ok(());
+            }
             // The consumer turns any error into one of its own, so the interrupt is raised again for afterwards.
-            py.check_signals().map_err(|_| {
-                _ = py.import("_thread").and_then(|thread| thread.call_method0("interrupt_main"))
-            })
-        };
-        let is_interrupted = thread::current().id() == self.opened_on && Python::attach(check).is_err();
-        if is_interrupted { Err(ErrorKind::Interrupted.into()) } else { Ok(()) }
+            _ = py
+                .import("_thread")
+                .and_then(|thread| thread.call_method0("interrupt_main"));
+            Err(ErrorKind::Interrupted.into())
+        })
     }
 }
 
 /// One pass over a trace's rows.
 #[pyclass(frozen, module = "tracereel._native")]
-pub struct Stream(Mutex<Option<Records>>);
+pub struct Stream(Mutex<Option<RowReader>>);
 
 impl Stream {
     pub fn new(first: Batch, source: Box<dyn Source>, pool: rayon::ThreadPool) -> Self {
-        let mut records = Records {
+        let mut records = RowReader {
             current: None,
-            following: None,
+            following: Following::Unread,
             source,
             pool,
             rows: ArrowRows::default(),
@@ -92,7 +111,10 @@ impl Stream {
             return Ok(None);
         };
         let batches = std::iter::from_fn(move || {
-            records.read().map_err(|error| ArrowError::ExternalError(error.into())).transpose()
+            records
+                .read()
+                .map_err(|error| ArrowError::ExternalError(error.into()))
+                .transpose()
         });
         let stream = FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new(
             batches,
@@ -106,6 +128,6 @@ impl Stream {
 #[pyfunction]
 pub fn schema(py: Python<'_>) -> PyResult<Bound<'_, PyCapsule>> {
     let schema = FFI_ArrowSchema::try_from(&*tracereel::table::schema())
-        .map_err(|error| crate::TraceError::new_err(error.to_string()))?;
+        .map_err(|error| TraceError::new_err(error.to_string()))?;
     PyCapsule::new_with_value(py, schema, c"arrow_schema")
 }

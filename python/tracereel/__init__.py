@@ -1,7 +1,7 @@
 """Archive, convert and analyse performance traces.
 
-Every function releases the GIL and stops on Ctrl-C. Failures are `TraceError` or `OSError`, with the
-command's messages. Repairs and what a conversion leaves out are `TraceWarning`s; lost input is a
+Every function releases the GIL and stops on Ctrl-C. Failures are `TraceError` or `OSError`, and name
+the file and cause. Repairs and what a conversion leaves out are `TraceWarning`s; lost input is a
 `DamageWarning`.
 """
 
@@ -129,7 +129,7 @@ def pack(
     With `remove`, each finished trace is deleted once its capture is on disk and has been found to unpack
     to it. A folder's other files are named in warnings.
     """
-    captures, notes = _native.archive(path, output, True, remove, _settings(strict, threads, overwrite))
+    captures, notes = _native.pack(path, output, remove, _settings(strict, threads, overwrite))
     _warn(notes)
     return captures
 
@@ -138,7 +138,7 @@ def unpack(
     path: _Path, output: _Path | None = None, *, overwrite: bool = False, threads: int | None = None
 ) -> list[Path]:
     """Gives back the original of a capture, or of those in a folder, and returns the files."""
-    originals, notes = _native.archive(path, output, False, False, _settings(False, threads, overwrite))
+    originals, notes = _native.unpack(path, output, _settings(False, threads, overwrite))
     _warn(notes)
     return originals
 

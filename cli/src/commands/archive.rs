@@ -1,17 +1,20 @@
+//! `pack` and `unpack`.
+
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use indicatif::DecimalBytes;
-use tracereel::{Archived, Error, PassedOver, Result, Task};
+use tracereel::{Archived, Error, PackOptions, PassedOver, Plan, Result, Task};
 
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::status::Status;
 
 /// Pack Chrome JSON or Perfetto files into captures that unpack to the same bytes
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  tracereel pack trace.json.gz      # writes trace.json.reel\n  tracereel pack --rm traces/"
 )]
-pub struct Pack {
+pub struct PackArgs {
     /// Files, or folders to search
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -26,37 +29,34 @@ pub struct Pack {
     json: bool,
 }
 
-impl Pack {
+impl PackArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let tasks = tracereel::plan_pack(&self.paths, self.output.as_deref())?;
-        if tasks.iter().any(writes_to_stdout) && (self.json || std::io::stdout().is_terminal()) {
-            return Err(Error::invalid(
-                "the capture would be mixed with other output; name a file with -o, or redirect it",
-            ));
-        }
-        let outcomes =
-            run(console, &tasks, |task| tracereel::pack(&task.input, &task.output, self.rm, &console.job));
-        let taken = tasks.iter().zip(&outcomes).filter(|(_, outcome)| !matches!(outcome, Outcome::NoTrace));
-        let taken = taken.map(|(task, _)| task.input.as_path());
-        for line in
-            PassedOver::find(&self.paths, self.output.as_deref(), taken).iter().flat_map(PassedOver::describe)
+        let mut options = PackOptions::default();
+        options.remove_input = self.rm;
+        let plan = Plan::pack(&self.paths, self.output.as_deref(), &options)?;
+        if plan.tasks().iter().any(writes_to_stdout)
+            && (self.json || std::io::stdout().is_terminal())
         {
-            console.say(line);
+            let cause =
+                "the capture would be mixed with other output; name a file with -o, or redirect it";
+            return Err(Error::invalid(cause));
         }
-        if tasks.is_empty() {
+        let (done, status) = run(console, &plan);
+        if plan.tasks().is_empty() {
             console.say("no trace is left to pack");
         }
         if self.json {
-            console.print_json(&report(&tasks, &outcomes))?;
+            let rows: Vec<_> = done.iter().map(|(task, done)| report(task, done)).collect();
+            console.print_json(&rows)?;
         }
-        Ok(status(&outcomes))
+        Ok(status)
     }
 }
 
 /// Give back the files from which captures were packed
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracereel unpack trace.json.reel   # writes trace.json")]
-pub struct Unpack {
+pub struct UnpackArgs {
     /// Captures, or folders to search
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -65,10 +65,10 @@ pub struct Unpack {
     output: Option<PathBuf>,
 }
 
-impl Unpack {
+impl UnpackArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let tasks = tracereel::plan_unpack(&self.paths, self.output.as_deref())?;
-        Ok(status(&run(console, &tasks, |task| tracereel::unpack(&task.input, &task.output, &console.job))))
+        let (_, status) = run(console, &Plan::unpack(&self.paths, self.output.as_deref())?);
+        Ok(status)
     }
 }
 
@@ -85,72 +85,67 @@ fn sizes(original: u64, capture: u64) -> String {
     )
 }
 
-/// What became of one task.
-enum Outcome {
-    Done(Archived),
-    /// Its input was found in a folder, and turned out to be other JSON.
-    NoTrace,
-    Failed(Status),
-}
-
-impl Outcome {
-    fn done(&self) -> Option<&Archived> {
-        match self {
-            Self::Done(done) => Some(done),
-            _ => None,
-        }
+/// Runs a plan, and says what each task did and what they add up to. Tells those that succeeded.
+fn run(console: &Console, plan: &Plan) -> (Vec<(Task, Archived)>, Status) {
+    if !plan.tasks().iter().all(writes_to_stdout) {
+        crate::signals::clean_up_on_signals();
     }
-}
-
-/// Runs the tasks, and says what each did and what they add up to.
-fn run(console: &Console, tasks: &[Task], work: impl Fn(&Task) -> Result<Archived> + Sync) -> Vec<Outcome> {
-    if !tasks.iter().all(writes_to_stdout) {
-        crate::clean_up_on_signals();
-    }
-    let run_one = |task: &Task| match tracereel::unless_other_json(work(task), task.was_found) {
-        Ok(Some(done)) => {
-            // The capture keeps damaged text too, so nothing was left out.
-            console.notes(&task.input, &done.notes);
-            let sizes = sizes(done.original_bytes, done.capture_bytes);
-            let earlier = if done.was_packed_earlier { "packed already; " } else { "" };
-            console.say(format_args!(
-                "{} -> {}: {earlier}{sizes}",
-                task.input.display(),
-                task.output.display()
-            ));
-            Outcome::Done(done)
-        }
-        Ok(None) => Outcome::NoTrace,
-        Err(error) => Outcome::Failed(console.fail(&error)),
-    };
-    let outcomes =
-        console.with_progress(tasks.iter().map(|task| &task.input), || tracereel::run_tasks(tasks, run_one));
-    let done: Vec<_> = outcomes.iter().filter_map(Outcome::done).collect();
-    if done.len() > 1 {
-        let original_bytes = done.iter().map(|done| done.original_bytes).sum();
-        let capture_bytes = done.iter().map(|done| done.capture_bytes).sum();
-        console.say(format_args!("{} files: {}", done.len(), sizes(original_bytes, capture_bytes)));
-    }
-    outcomes
-}
-
-fn status(outcomes: &[Outcome]) -> Status {
-    outcomes.iter().fold(Status::Done, |status, outcome| match outcome {
-        Outcome::Failed(failure) => status.worst(*failure),
-        _ => status,
-    })
-}
-
-fn report(tasks: &[Task], outcomes: &[Outcome]) -> Vec<serde_json::Value> {
-    let rows = tasks.iter().zip(outcomes).filter_map(|(task, outcome)| {
-        let done = outcome.done()?;
-        Some(serde_json::json!({
-            "input": task.input.to_string_lossy(),
-            "output": task.output.to_string_lossy(),
-            "events": done.events,
-            "original_bytes": done.original_bytes,
-            "capture_bytes": done.capture_bytes,
-        }))
+    let inputs = plan.tasks().iter().map(|task| &task.input);
+    let outcome = console.with_progress(inputs, || {
+        plan.run(&console.job, |task, result| announce(console, task, result))
     });
-    rows.collect()
+    let mut done = Vec::new();
+    let mut status = Status::Done;
+    for (task, result) in outcome.results {
+        match result {
+            Ok(archived) => done.push((task, archived)),
+            Err(error) => status = status.worst(Status::of(&error)),
+        }
+    }
+    if done.len() > 1 {
+        let original_bytes = done.iter().map(|(_, done)| done.original_bytes).sum();
+        let capture_bytes = done.iter().map(|(_, done)| done.capture_bytes).sum();
+        console.say(format_args!(
+            "{} files: {}",
+            done.len(),
+            sizes(original_bytes, capture_bytes)
+        ));
+    }
+    for line in outcome.passed_over.iter().flat_map(PassedOver::describe) {
+        console.say(line);
+    }
+    (done, status)
+}
+
+fn announce(console: &Console, task: &Task, result: &Result<Archived>) {
+    let done = match result {
+        Ok(done) => done,
+        Err(error) => {
+            console.fail(error);
+            return;
+        }
+    };
+    // The capture keeps damaged text too, so nothing was left out.
+    console.notes(&task.input, &done.notes);
+    let sizes = sizes(done.original_bytes, done.capture_bytes);
+    let earlier = if done.was_packed_earlier {
+        "packed already; "
+    } else {
+        ""
+    };
+    console.say(format_args!(
+        "{} -> {}: {earlier}{sizes}",
+        task.input.display(),
+        task.output.display()
+    ));
+}
+
+fn report(task: &Task, done: &Archived) -> serde_json::Value {
+    serde_json::json!({
+        "input": task.input.to_string_lossy(),
+        "output": task.output.to_string_lossy(),
+        "events": done.events,
+        "original_bytes": done.original_bytes,
+        "capture_bytes": done.capture_bytes,
+    })
 }

@@ -1,13 +1,17 @@
+//! `convert`.
+
 use std::path::PathBuf;
 
 use tracereel::{Format, Result};
 
-use crate::console::{Console, Status};
+use super::output::output_format;
+use crate::console::Console;
+use crate::status::Status;
 
 /// Convert any trace to another format
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracereel convert trace.json.reel trace.pftrace")]
-pub struct Convert {
+pub struct ConvertArgs {
     /// Any trace
     #[arg(value_name = "IN")]
     input: PathBuf,
@@ -19,9 +23,9 @@ pub struct Convert {
     to: Option<Format>,
 }
 
-impl Convert {
+impl ConvertArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let Some(format) = super::output_format(console, &self.output, self.to) else {
+        let Some(format) = output_format(console, &self.output, self.to) else {
             return Ok(Status::Usage);
         };
         let convert = || tracereel::convert(&self.input, &self.output, Some(format), &console.job);

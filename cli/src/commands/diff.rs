@@ -1,16 +1,23 @@
+//! `diff`.
+
 use std::path::PathBuf;
 
-use tracereel::{Change, GroupBy, Result, StatsOptions};
+use tracereel::{Change, DiffRow, GroupBy, Result, StatsOptions};
 
 use super::filters::Filters;
 use super::stats::gather;
-use crate::console::{Console, Status, duration};
+use crate::console::Console;
+use crate::status::Status;
+use crate::table::Heading::{Left, Right};
 use crate::table::lay_out;
+use crate::units::duration;
 
 /// Show what got slower or faster, appeared or vanished
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tracereel diff before.reel after.reel --type kernel --fail-above 5%")]
-pub struct Diff {
+#[command(
+    after_help = "Example:\n  tracereel diff before.reel after.reel --type kernel --fail-above 5%"
+)]
+pub struct DiffArgs {
     /// The earlier trace, or folder of ranks
     #[arg(value_name = "A")]
     before: PathBuf,
@@ -41,14 +48,19 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage such as 5%")
 }
 
-impl Diff {
+impl DiffArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let options = StatsOptions { by: self.by, kernels: false, selection: self.filters.into() };
+        let mut options = StatsOptions::default();
+        options.by = self.by;
+        options.selection = self.filters.into();
         let (before, first_status) = gather(console, &[self.before], &options)?;
         let (after, second_status) = gather(console, &[self.after], &options)?;
         let diff = tracereel::diff(&before, &after);
-        let printed =
-            if self.json { console.print_json(&diff) } else { console.print(describe(&diff, self.top)) };
+        let printed = if self.json {
+            console.print_json(&diff)
+        } else {
+            console.print(describe(&diff, self.top))
+        };
         // The gate holds even if nobody reads the report to its end.
         if let Some(limit) = self.fail_above.filter(|&limit| diff.change_percent > limit) {
             console.say(format_args!(
@@ -62,33 +74,42 @@ impl Diff {
 }
 
 fn describe(diff: &tracereel::Diff, top: usize) -> Vec<String> {
-    let header = ["change", "effect", "delta", "self before", "self after", "count", "type", "name"]
-        .map(str::to_owned);
-    let rows = diff.rows.iter().filter(|row| row.change != Change::Same).take(top).map(|row| {
-        let count = if row.count_before == row.count_after {
-            row.count_after.to_string()
-        } else {
-            format!("{} -> {}", row.count_before, row.count_after)
-        };
-        let delta = format!("{}{}", if row.delta_ns > 0 { "+" } else { "" }, duration(row.delta_ns));
-        let change = format!("{:?}", row.change).to_lowercase();
-        vec![
-            change,
-            format!("{:+.2}%", row.effect_percent),
-            delta,
-            duration(row.before_ns),
-            duration(row.after_ns),
-            count,
-            row.type_name.clone(),
-            row.name.clone(),
-        ]
-    });
-    let mut lines = lay_out([header.to_vec()].into_iter().chain(rows).collect(), &[0, 6]);
+    let headings = [
+        Left("change"),
+        Right("effect"),
+        Right("delta"),
+        Right("self before"),
+        Right("self after"),
+        Right("count"),
+        Left("type"),
+        Left("name"),
+    ];
+    let changed = diff.rows.iter().filter(|row| row.change != Change::Same);
+    let mut lines = lay_out(&headings, changed.take(top).map(cells));
+    let before = duration(diff.before_ns);
+    let after = duration(diff.after_ns);
     lines.push(format!(
-        "total: {} -> {} ({:+.2}%)",
-        duration(diff.before_ns),
-        duration(diff.after_ns),
+        "total: {before} -> {after} ({:+.2}%)",
         diff.change_percent
     ));
     lines
+}
+
+fn cells(row: &DiffRow) -> Vec<String> {
+    let count = if row.count_before == row.count_after {
+        row.count_after.to_string()
+    } else {
+        format!("{} -> {}", row.count_before, row.count_after)
+    };
+    let sign = if row.delta_ns > 0 { "+" } else { "" };
+    vec![
+        row.change.to_string(),
+        format!("{:+.2}%", row.effect_percent),
+        format!("{sign}{}", duration(row.delta_ns)),
+        duration(row.before_ns),
+        duration(row.after_ns),
+        count,
+        row.type_name.clone(),
+        row.name.clone(),
+    ]
 }

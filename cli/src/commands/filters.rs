@@ -1,3 +1,5 @@
+//! The options of `cut`, `merge`, `stats` and `diff`.
+
 use std::ops::RangeInclusive;
 
 use tracereel::{Regex, Selection};
@@ -42,17 +44,16 @@ fn device_number(text: &str) -> Result<u32, std::num::ParseIntError> {
 
 impl From<Filters> for Selection {
     fn from(filters: Filters) -> Self {
-        let Filters { step, step_name, from, to, types, drop_type, name, device, rank } = filters;
-        Self {
-            steps: step,
-            step_name,
-            from_ns: from,
-            to_ns: to,
-            types,
-            drop_types: drop_type,
-            name,
-            devices: device,
-            ranks: rank,
-        }
+        let mut selection = Self::default();
+        selection.steps = filters.step;
+        selection.step_name = filters.step_name;
+        selection.from_ns = filters.from;
+        selection.to_ns = filters.to;
+        selection.types = filters.types;
+        selection.drop_types = filters.drop_type;
+        selection.name = filters.name;
+        selection.devices = filters.device;
+        selection.ranks = filters.rank;
+        selection
     }
 }

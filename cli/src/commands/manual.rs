@@ -1,23 +1,23 @@
+//! `completions` and `man`.
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clap::CommandFactory;
 use tracereel::{Error, Result};
 
-use crate::Cli;
-use crate::console::Status;
+use crate::status::Status;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  source <(tracereel completions bash)")]
-pub struct Completions {
+pub struct CompletionsArgs {
     shell: clap_complete::Shell,
 }
 
-impl Completions {
-    pub fn run(self) -> Result<Status> {
+impl CompletionsArgs {
+    pub fn run(self, mut whole: clap::Command) -> Result<Status> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "tracereel", &mut script);
+        clap_complete::generate(self.shell, &mut whole, "tracereel", &mut script);
         io::stdout().write_all(&script)?;
         Ok(Status::Done)
     }
@@ -26,18 +26,18 @@ impl Completions {
 /// Print the man page, or write one for each command
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracereel man | man -l -")]
-pub struct Man {
+pub struct ManArgs {
     /// A folder to write every page into
     #[arg(short, long, value_name = "FOLDER")]
     output: Option<PathBuf>,
 }
 
-impl Man {
-    pub fn run(self) -> Result<Status> {
+impl ManArgs {
+    pub fn run(self, whole: clap::Command) -> Result<Status> {
         match self.output {
-            Some(folder) => clap_mangen::generate_to(Cli::command(), &folder)
+            Some(folder) => clap_mangen::generate_to(whole, &folder)
                 .map_err(|error| Error::from(error).in_file(folder))?,
-            None => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
+            None => clap_mangen::Man::new(whole).render(&mut io::stdout())?,
         }
         Ok(Status::Done)
     }

@@ -7,37 +7,41 @@ mod edit;
 mod filters;
 mod info;
 mod manual;
+mod output;
 mod record;
 mod replay;
 mod salvage;
 mod stats;
+mod stats_report;
 mod view;
 
 use tracereel::Result;
 
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::status::Status;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Pack(archive::Pack),
-    Unpack(archive::Unpack),
-    Convert(convert::Convert),
-    Info(info::Info),
-    Stats(stats::Stats),
-    Diff(diff::Diff),
-    Cut(edit::Cut),
-    Merge(edit::Merge),
-    Open(view::Open),
-    Verify(salvage::Verify),
-    Recover(salvage::Recover),
-    Record(record::Record),
-    Replay(replay::Replay),
-    Completions(manual::Completions),
-    Man(manual::Man),
+    Pack(archive::PackArgs),
+    Unpack(archive::UnpackArgs),
+    Convert(convert::ConvertArgs),
+    Info(info::InfoArgs),
+    Stats(stats::StatsArgs),
+    Diff(diff::DiffArgs),
+    Cut(edit::CutArgs),
+    Merge(edit::MergeArgs),
+    Open(view::OpenArgs),
+    Verify(salvage::VerifyArgs),
+    Recover(salvage::RecoverArgs),
+    Record(record::RecordArgs),
+    Replay(replay::ReplayArgs),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 impl Command {
-    pub fn run(self, console: &Console) -> Result<Status> {
+    /// `whole` describes the whole command line, for the commands that print it.
+    pub fn run(self, console: &Console, whole: fn() -> clap::Command) -> Result<Status> {
         match self {
             Self::Pack(command) => command.run(console),
             Self::Unpack(command) => command.run(console),
@@ -52,18 +56,8 @@ impl Command {
             Self::Recover(command) => command.run(console),
             Self::Record(command) => command.run(console),
             Self::Replay(command) => command.run(console),
-            Self::Completions(command) => command.run(),
-            Self::Man(command) => command.run(),
+            Self::Completions(command) => command.run(whole()),
+            Self::Man(command) => command.run(whole()),
         }
     }
-}
-
-/// Readies a command that writes a trace. `None`, after a message, if its format is unknown.
-fn output_format(
-    console: &Console,
-    output: &std::path::Path,
-    to: Option<tracereel::Format>,
-) -> Option<tracereel::Format> {
-    crate::clean_up_on_signals();
-    to.or_else(|| tracereel::Format::of(output).inspect_err(|error| _ = console.fail(error)).ok())
 }

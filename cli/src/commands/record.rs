@@ -1,3 +1,5 @@
+//! `record`.
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
@@ -5,7 +7,9 @@ use std::process::Command;
 use tracereel::Result;
 use tracereel::record::{Options, record};
 
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::remedy::explain;
+use crate::status::Status;
 
 /// Capture a Kokkos, OpenMP or OpenCL program as it runs
 ///
@@ -14,7 +18,7 @@ use crate::console::{Console, Status};
 #[command(after_help = "Examples:
   tracereel record -o run.reel -- ./solver --steps 100
   mpirun -n 8 tracereel record -o run.%r.reel -- ./solver")]
-pub struct Record {
+pub struct RecordArgs {
     /// The capture. %p stands for a process id and %r for a rank
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
@@ -26,17 +30,24 @@ pub struct Record {
     program: Vec<OsString>,
 }
 
-impl Record {
+impl RecordArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
         let mut options = Options::default();
-        (options.overwrite, options.no_fence, options.forward_signals) =
-            (console.job.overwrite, self.no_fence, true);
-        let recording =
-            record(Command::new(&self.program[0]).args(&self.program[1..]), &self.output, &options)?;
+        options.overwrite = console.job.overwrite;
+        options.no_fence = self.no_fence;
+        options.forward_signals = true;
+        let recording = record(
+            Command::new(&self.program[0]).args(&self.program[1..]),
+            &self.output,
+            &options,
+        )?;
         for (path, written) in &recording.captures {
             match written {
-                Ok(events) => console.say(format_args!("tracereel: {}: {events} events", path.display())),
-                Err(error) => console.say(format_args!("tracereel: {error}")),
+                Ok(events) => console.say(format_args!(
+                    "tracereel: {}: {events} events",
+                    path.display()
+                )),
+                Err(error) => console.say(format_args!("tracereel: {}", explain(error))),
             }
         }
         console.notes("tracereel".as_ref(), &recording.notes);

@@ -1,3 +1,5 @@
+//! `replay`.
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -5,7 +7,8 @@ use tracereel::Result;
 use tracereel::model::Id;
 use tracereel::replay::{self, Interface, Tool};
 
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::status::Status;
 
 /// Feed a trace to a Kokkos tool, an OMPT tool or a pipe
 ///
@@ -19,7 +22,7 @@ use crate::console::{Console, Status};
   EZTRACE_TRACE=ompt tracereel replay run.reel --ompt-tool libeztrace-ompt.so
   tracereel replay trace.json.gz --speed 0.1 | jq .name"
 )]
-pub struct Replay {
+pub struct ReplayArgs {
     /// Any trace. An OMPT tool takes only a recording
     #[arg(value_name = "IN")]
     input: PathBuf,
@@ -30,7 +33,12 @@ pub struct Replay {
     #[arg(long, value_name = "LIB", group = "tool")]
     ompt_tool: Option<PathBuf>,
     /// An argument for the Kokkos tool's own parser. Repeat it for more
-    #[arg(long, value_name = "ARG", requires = "kokkos_tool", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "kokkos_tool",
+        allow_hyphen_values = true
+    )]
     tool_arg: Vec<OsString>,
     /// The one process to give the tool [default: of a recording, the first]
     #[arg(long, value_name = "PID", requires = "tool")]
@@ -41,21 +49,30 @@ pub struct Replay {
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&speed| speed > 0.0).ok_or("it must be a number above 0")
+    text.parse()
+        .ok()
+        .filter(|&speed| speed > 0.0)
+        .ok_or("it must be a number above 0")
 }
 
-impl Replay {
+impl ReplayArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        crate::clean_up_on_signals();
-        let kokkos = self.kokkos_tool.map(|library| Tool::new(Interface::Kokkos, library));
-        let notes = match kokkos.or(self.ompt_tool.map(|library| Tool::new(Interface::Ompt, library))) {
-            Some(mut tool) => {
-                tool.arguments = self.tool_arg;
-                tool.process = self.process.map(|process| Id::of(Some((*process).into())));
-                replay::into_tool(&self.input, &tool, &console.job)?.notes
+        crate::signals::clean_up_on_signals();
+        let mut tool = match (self.kokkos_tool, self.ompt_tool) {
+            (Some(library), _) => Tool::new(Interface::Kokkos, library),
+            (None, Some(library)) => Tool::new(Interface::Ompt, library),
+            (None, None) => {
+                let notes = replay::as_rows(&self.input, "-".as_ref(), self.speed, &console.job)?;
+                return Ok(console.notes(&self.input, &notes));
             }
-            None => replay::as_rows(&self.input, "-".as_ref(), self.speed, &console.job)?,
         };
-        Ok(console.notes(&self.input, &notes))
+        tool.arguments = self.tool_arg;
+        tool.process = self.process.map(|process| Id::of(Some((*process).into())));
+        let replayed = replay::into_tool(&self.input, &tool, &console.job)?;
+        let status = console.notes(&self.input, &replayed.notes);
+        if replayed.has_other_processes() && tool.process.is_none() {
+            console.say("choose another process with --process");
+        }
+        Ok(status)
     }
 }

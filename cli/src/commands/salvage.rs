@@ -1,14 +1,18 @@
+//! `verify` and `recover`.
+
 use std::path::PathBuf;
 
 use indicatif::{DecimalBytes, HumanCount};
-use tracereel::{Error, ErrorKind, InputFormat, Result, Salvaged};
+use tracereel::{Error, ErrorKind, Result, Salvaged};
 
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::remedy::explain;
+use crate::status::Status;
 
 /// Check every byte of captures, and list every fault
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracereel verify archive/")]
-pub struct Verify {
+pub struct VerifyArgs {
     /// Captures, or folders to search
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -17,27 +21,28 @@ pub struct Verify {
     json: bool,
 }
 
-impl Verify {
+impl VerifyArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let files = self
-            .paths
-            .iter()
-            .map(|path| tracereel::traces_under(path, |format| format == InputFormat::Capture));
-        let files = files.collect::<Result<Vec<_>>>()?.concat();
-        let verify = |file: &PathBuf| {
-            tracereel::verify(file, &console.job)
-                .unwrap_or_else(|error| Salvaged { faults: vec![error], ..Salvaged::default() })
-        };
-        let results = console.with_progress(None::<PathBuf>, || tracereel::run_tasks(&files, verify));
-        let faults = results.iter().flat_map(|found| &found.faults);
-        let status = faults.fold(Status::Done, |_, fault| console.fail(fault));
-        let results = files.iter().zip(&results);
+        let verify = || tracereel::verify_all(&self.paths, &console.job);
+        let results = console.with_progress(None::<PathBuf>, verify)?;
+        let mut status = Status::Done;
+        for fault in results.iter().flat_map(|(_, found)| &found.faults) {
+            status = status.worst(console.fail(fault));
+        }
         if self.json {
-            console.print_json(&results.map(|(file, found)| report(file, found)).collect::<Vec<_>>())?;
+            let reports: Vec<_> = results
+                .iter()
+                .map(|(file, found)| report(file, found))
+                .collect();
+            console.print_json(&reports)?;
         } else {
-            let sound = results.filter(|(_, found)| found.faults.is_empty());
+            let sound = results.iter().filter(|(_, found)| found.faults.is_empty());
             console.print(sound.map(|(file, found)| {
-                format!("{}: ok, {} events", file.display(), HumanCount(found.events))
+                format!(
+                    "{}: ok, {} events",
+                    file.display(),
+                    HumanCount(found.events)
+                )
             }))?;
         }
         Ok(status)
@@ -46,16 +51,21 @@ impl Verify {
 
 fn report(file: &std::path::Path, found: &Salvaged) -> serde_json::Value {
     serde_json::json!({
-        "file": file.to_string_lossy(), "ok": found.faults.is_empty(), "chunks": found.chunks, "events": found.events,
-        "lost_events": found.lost_events, "damaged_bytes": found.damaged_bytes, "recoverable": found.is_whole,
-        "faults": found.faults.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "file": file.to_string_lossy(),
+        "ok": found.faults.is_empty(),
+        "chunks": found.chunks,
+        "events": found.events,
+        "lost_events": found.lost_events,
+        "damaged_bytes": found.damaged_bytes,
+        "recoverable": found.is_whole,
+        "faults": found.faults.iter().map(explain).collect::<Vec<_>>(),
     })
 }
 
 /// Mend flipped bits, and copy every intact chunk of a damaged capture into a new one
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracereel recover damaged.reel -o saved.reel")]
-pub struct Recover {
+pub struct RecoverArgs {
     /// The damaged capture
     #[arg(value_name = "IN")]
     input: PathBuf,
@@ -67,12 +77,14 @@ pub struct Recover {
     json: bool,
 }
 
-impl Recover {
+impl RecoverArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
         if self.json && self.output.as_os_str() == "-" {
-            return Err(Error::invalid("the capture would be mixed with the report; name a file with -o"));
+            return Err(Error::invalid(
+                "the capture would be mixed with the report; name a file with -o",
+            ));
         }
-        crate::clean_up_on_signals();
+        crate::signals::clean_up_on_signals();
         let found = tracereel::recover(&self.input, &self.output, &console.job)?;
         let file = self.input.display();
         for fault in &found.faults {
@@ -82,7 +94,8 @@ impl Recover {
             Some(events) => format!("{} events are gone", HumanCount(events)),
             None => "the index is gone, so how many events went with it is unknown".to_owned(),
         };
-        let (events, damaged) = (HumanCount(found.events), DecimalBytes(found.damaged_bytes));
+        let events = HumanCount(found.events);
+        let damaged = DecimalBytes(found.damaged_bytes);
         console.say(format_args!(
             "{file}: kept {events} events in {} chunks; {damaged} unreadable; {lost}",
             found.chunks
@@ -90,11 +103,15 @@ impl Recover {
         if self.json {
             console.print_json(&report(&self.input, &found))?;
         }
-        Ok(if found.is_whole { Status::Done } else { Status::Damaged })
+        Ok(if found.is_whole {
+            Status::Done
+        } else {
+            Status::Damaged
+        })
     }
 }
 
-/// A fault, less the advice to run `recover`.
+/// A fault, as something that has been dealt with.
 fn describe(fault: &Error) -> String {
     match (&fault.kind, fault.offset) {
         (ErrorKind::FlippedBit { bit }, Some(byte)) => {

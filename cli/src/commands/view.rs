@@ -1,14 +1,17 @@
+//! `open`.
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use tracereel::{Result, Viewing};
 
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::status::Status;
 
 /// Show any trace in the Perfetto UI
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracereel open trace.json.reel")]
-pub struct Open {
+pub struct OpenArgs {
     /// Any trace
     #[arg(value_name = "IN")]
     input: PathBuf,
@@ -20,13 +23,16 @@ pub struct Open {
     no_browser: bool,
 }
 
-impl Open {
+impl OpenArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let viewing =
-            console.with_progress([&self.input], || Viewing::new(&self.input, &self.ui, &console.job))?;
+        let viewing = console.with_progress([&self.input], || {
+            Viewing::new(&self.input, &self.ui, &console.job)
+        })?;
         let status = console.notes(&self.input, &viewing.notes);
         console.print([&viewing.link])?;
-        if self.no_browser || !std::io::stdout().is_terminal() || open::that_detached(&viewing.link).is_err()
+        if self.no_browser
+            || !std::io::stdout().is_terminal()
+            || open::that_detached(&viewing.link).is_err()
         {
             console.say("open that link; from another machine, first forward the port with `ssh -L 9001:127.0.0.1:9001`");
         }

@@ -15,13 +15,19 @@ fn a_real_trace_comes_back_and_is_the_same_capture_at_any_thread_count() {
         .write("a.json.gz", std::fs::read(transformer()).unwrap())
         .run(&["pack", "-j1", "a.json.gz"])
         .exits(0, "ratio");
-    assert_eq!(folder.ok(&["pack", "-j4", "a.json.gz", "-o", "-"]).stdout, folder.read("a.json.reel"));
+    assert_eq!(
+        folder.ok(&["pack", "-j4", "a.json.gz", "-o", "-"]).stdout,
+        folder.read("a.json.reel")
+    );
     folder.ok(&["unpack", "a.json.reel"]);
-    let original = std::io::read_to_string(flate2::read::GzDecoder::new(&*folder.read("a.json.gz"))).unwrap();
+    let original =
+        std::io::read_to_string(flate2::read::GzDecoder::new(&*folder.read("a.json.gz"))).unwrap();
     assert!(folder.read("a.json") == original.as_bytes());
     let [mut packed, plain] =
         ["a.json.reel", "a.json"].map(|name| folder.ok(&["info", "--json", name]).json());
-    ["is_capture", "has_original", "writer", "bytes"].iter().for_each(|key| packed[key] = plain[key].clone());
+    ["is_capture", "has_original", "writer", "bytes"]
+        .iter()
+        .for_each(|key| packed[key] = plain[key].clone());
     assert_eq!(packed, plain);
 }
 
@@ -33,7 +39,9 @@ fn a_folder_is_packed_with_its_structure_and_other_files_are_left_alone() {
         .write("in/deep/b.json", TRACE)
         .write("in/config.json", "{}")
         .write("in/job.log", "done");
-    folder.run(&["pack", "--rm", "in", "-o", "out"]).exits(0, "config.json: skipped");
+    folder
+        .run(&["pack", "--rm", "in", "-o", "out"])
+        .exits(0, "config.json: skipped");
     assert_eq!(
         ["in/a.json", "in/config.json", "in/job.log"].map(|name| folder.path(name).exists()),
         [false, true, true]
@@ -46,22 +54,37 @@ fn a_folder_is_packed_with_its_structure_and_other_files_are_left_alone() {
 #[test]
 fn nothing_is_overwritten_by_accident() {
     let folder = Folder::new();
-    folder.write("a.json", TRACE).write("a.json.reel", "precious").ok(&["convert", "a.json", "a.json.gz"]);
-    folder.run(&["pack", "-f", "a.json", "a.json.gz"]).exits(1, "would both be written here");
-    folder.run(&["pack", "--rm", "a.json"]).exits(1, "exists already");
-    folder.run(&["convert", "-f", "a.json", "./a.json"]).exits(1, "also an input");
+    folder
+        .write("a.json", TRACE)
+        .write("a.json.reel", "precious")
+        .ok(&["convert", "a.json", "a.json.gz"]);
+    folder
+        .run(&["pack", "-f", "a.json", "a.json.gz"])
+        .exits(1, "would both be written here");
+    folder
+        .run(&["pack", "--rm", "a.json"])
+        .exits(1, "exists already");
+    folder
+        .run(&["convert", "-f", "a.json", "./a.json"])
+        .exits(1, "also an input");
     folder
         .write("bad.json", "{\"a\": 1}")
         .run(&["pack", "-f", "bad.json", "-o", "a.json.reel"])
         .exits(1, "bad.json: not a trace");
-    assert_eq!([folder.read("a.json"), folder.read("a.json.reel")], [TRACE.as_bytes(), b"precious"]);
+    assert_eq!(
+        [folder.read("a.json"), folder.read("a.json.reel")],
+        [TRACE.as_bytes(), b"precious"]
+    );
 }
 
 #[test]
 fn a_file_that_is_no_trace_is_named_and_leaves_nothing_behind() {
-    for (contents, cause) in
-        [("", "empty"), ("hello", "format"), ("[1, 2]", "no trace events"), ("{\"a\": []}", "no traceEvents")]
-    {
+    for (contents, cause) in [
+        ("", "empty"),
+        ("hello", "format"),
+        ("[1, 2]", "no trace events"),
+        ("{\"a\": []}", "no trace events"),
+    ] {
         let folder = Folder::new();
         folder
             .write("in.json", contents)
@@ -70,36 +93,58 @@ fn a_file_that_is_no_trace_is_named_and_leaves_nothing_behind() {
             .exits(1, cause);
         assert_eq!(folder.names(), ["in.json"]);
     }
-    Folder::new().run(&["pack", "missing.json"]).exits(1, "missing.json: ");
-    Folder::new().run(&["convert", &case("stray-commas"), "out.xyz"]).exits(2, "output format is unknown");
+    Folder::new()
+        .run(&["pack", "missing.json"])
+        .exits(1, "missing.json: ");
+    Folder::new()
+        .run(&["convert", &case("stray-commas"), "out.xyz"])
+        .exits(2, "output format is unknown");
 }
 
 #[test]
 fn an_edited_capture_has_no_original() {
     let folder = Folder::new();
     folder.ok(&["cut", &transformer(), "--step", "2", "-o", "step.reel"]);
-    folder.run(&["unpack", "step.reel"]).exits(1, "use `tracereel convert`");
+    folder
+        .run(&["unpack", "step.reel"])
+        .exits(1, "use `tracereel convert`");
 }
 
 #[test]
 fn the_originals_digest_and_time_are_shown_and_its_time_comes_back() {
     let folder = Folder::new();
     let time = Duration::new(1_700_000_000, 500_000_000);
-    folder.write("a.json.gz", gzipped(TRACE)).set_modified("a.json.gz", time).ok(&["pack", "a.json.gz"]);
+    folder
+        .write("a.json.gz", gzipped(TRACE))
+        .set_modified("a.json.gz", time)
+        .ok(&["pack", "a.json.gz"]);
     let info = folder.ok(&["info", "--json", "a.json.reel"]).json();
     // The hash is from `xxhsum -H3`.
     let original = serde_json::json!({
         "bytes": TRACE.len(), "xxh3": "ea16562c971649ca", "is_exact": true, "modified": "2023-11-14T22:13:20.5Z",
     });
     assert_eq!(info["original"], original);
-    assert_eq!(info["writer"], concat!("tracereel ", env!("CARGO_PKG_VERSION")));
-    assert!(folder.ok(&["info", "a.json.reel"]).text().contains("modified 2023-11-14T22:13:20.5Z"));
+    assert_eq!(
+        info["writer"],
+        concat!("tracereel ", env!("CARGO_PKG_VERSION"))
+    );
+    assert!(
+        folder
+            .ok(&["info", "a.json.reel"])
+            .text()
+            .contains("modified 2023-11-14T22:13:20.5Z")
+    );
 
     // A copy of the capture is still about the first file.
     folder.ok(&["convert", "a.json.reel", "copy.json.reel"]);
     folder.ok(&["unpack", "copy.json.reel"]);
     assert_eq!(
-        folder.path("copy.json").metadata().unwrap().modified().unwrap(),
+        folder
+            .path("copy.json")
+            .metadata()
+            .unwrap()
+            .modified()
+            .unwrap(),
         SystemTime::UNIX_EPOCH + time
     );
 }
@@ -107,15 +152,27 @@ fn the_originals_digest_and_time_are_shown_and_its_time_comes_back() {
 #[test]
 fn an_equivalent_of_the_original_is_not_called_exact() {
     let folder = Folder::new();
-    let utf16: Vec<u8> = format!("\u{feff}{TRACE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    folder.write("wide.json", utf16).ok(&["convert", "wide.json", "deflated.pftrace"]);
+    let utf16: Vec<u8> = format!("\u{feff}{TRACE}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    folder
+        .write("wide.json", utf16)
+        .ok(&["convert", "wide.json", "deflated.pftrace"]);
     for name in ["wide.json", "deflated.pftrace"] {
         let capture = format!("{name}.reel");
         folder.ok(&["pack", name]);
-        assert_eq!(folder.ok(&["info", "--json", &capture]).json()["original"]["is_exact"], false);
-        folder.run(&["unpack", &capture, "-o", "-"]).exits(0, "not its very bytes");
+        assert_eq!(
+            folder.ok(&["info", "--json", &capture]).json()["original"]["is_exact"],
+            false
+        );
+        folder
+            .run(&["unpack", &capture, "-o", "-"])
+            .exits(0, "not its very bytes");
         folder.run(&["pack", name]).exits(0, "packed already");
-        folder.run(&["pack", "--rm", name]).exits(1, "do not unpack to identical bytes");
+        folder
+            .run(&["pack", "--rm", name])
+            .exits(1, "do not unpack to identical bytes");
     }
 }
 
@@ -157,7 +214,9 @@ fn a_signal_leaves_no_partial_output() {
             .unwrap();
         // More than a pipe holds, so the command is at work once this returns.
         let mut input = child.stdin.take().unwrap();
-        input.write_all(format!("[{}", r#"{"ph":"i","ts":1},"#.repeat(100_000)).as_bytes()).unwrap();
+        input
+            .write_all(format!("[{}", r#"{"ph":"i","ts":1},"#.repeat(100_000)).as_bytes())
+            .unwrap();
         assert!(
             std::process::Command::new("kill")
                 .args([signal, &child.id().to_string()])
@@ -178,8 +237,20 @@ fn a_signal_leaves_no_partial_output() {
 fn a_private_trace_gives_a_private_capture() {
     use std::os::unix::fs::PermissionsExt;
     let folder = Folder::new();
-    std::fs::set_permissions(folder.write("a.json", TRACE).path("a.json"), PermissionsExt::from_mode(0o600))
-        .unwrap();
+    std::fs::set_permissions(
+        folder.write("a.json", TRACE).path("a.json"),
+        PermissionsExt::from_mode(0o600),
+    )
+    .unwrap();
     folder.ok(&["pack", "a.json"]);
-    assert_eq!(folder.path("a.json.reel").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        folder
+            .path("a.json.reel")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
 }

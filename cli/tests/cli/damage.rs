@@ -15,14 +15,24 @@ fn capture_of(batches: &[Batch]) -> Vec<u8> {
 }
 
 fn batches_of(capture: Vec<u8>) -> Vec<Batch> {
-    Capture::from_bytes(capture).unwrap().batches().map(Result::unwrap).collect()
+    Capture::from_bytes(capture)
+        .unwrap()
+        .batches()
+        .map(Result::unwrap)
+        .collect()
 }
 
 /// A capture of three chunks that has an original.
 fn packed_in_three(folder: &Folder) -> Vec<u8> {
     let json = format!("[{}{{}}]", r#"{"ph":"i","ts":1},"#.repeat(900_000));
-    let capture = folder.write("long.json", json).ok(&["pack", "long.json", "-o", "-"]).stdout;
-    assert_eq!(Capture::from_bytes(capture.clone()).unwrap().chunks().len(), 3);
+    let capture = folder
+        .write("long.json", json)
+        .ok(&["pack", "long.json", "-o", "-"])
+        .stdout;
+    assert_eq!(
+        Capture::from_bytes(capture.clone()).unwrap().chunks().len(),
+        3
+    );
     capture
 }
 
@@ -31,17 +41,30 @@ fn recovery_keeps_the_chunks_after_the_damage() {
     let folder = Folder::new();
     let mut writer = Writer::new(Vec::new()).unwrap();
     for name in ["first", "second", "third"] {
-        writer.write(&NewEvent::span(name, 1, 1)).and_then(|()| writer.flush()).unwrap();
+        writer
+            .write(&NewEvent::span(name, 1, 1))
+            .and_then(|()| writer.flush())
+            .unwrap();
     }
     let mut bytes = writer.finish().unwrap();
     let second = Capture::from_bytes(bytes.clone()).unwrap().chunks()[1].offset;
     bytes[second as usize + 60] ^= 0xff;
-    let fault = format!("bad.reel: byte {second}: the capture is corrupt (chunk 1 fails its checksum)");
-    folder.write("bad.reel", &bytes).run(&["verify", "bad.reel"]).exits(1, &fault);
-    folder.run(&["convert", "bad.reel", "out.json"]).exits(1, &fault);
-    folder.run(&["recover", "bad.reel", "-o", "saved.reel"]).exits(3, "1 events are gone");
-    let rows =
-        folder.run(&["convert", "saved.reel", "-", "--to", "ndjson"]).exits(3, "recovered from").rows();
+    let fault =
+        format!("bad.reel: byte {second}: the capture is corrupt (chunk 1 fails its checksum)");
+    folder
+        .write("bad.reel", &bytes)
+        .run(&["verify", "bad.reel"])
+        .exits(1, &fault);
+    folder
+        .run(&["convert", "bad.reel", "out.json"])
+        .exits(1, &fault);
+    folder
+        .run(&["recover", "bad.reel", "-o", "saved.reel"])
+        .exits(3, "1 events are gone");
+    let rows = folder
+        .run(&["convert", "saved.reel", "-", "--to", "ndjson"])
+        .exits(3, "recovered from")
+        .rows();
     assert_eq!(column(&rows, "span", "name"), json!(["first", "third"]));
     assert_eq!(folder.names(), ["bad.reel", "saved.reel"]);
 }
@@ -51,17 +74,35 @@ fn a_flipped_bit_is_mended_in_new_and_released_captures() {
     let folder = Folder::new();
     let released = fixture("frozen/v1/transformer.json.reel");
     let original = folder.ok(&["unpack", &released, "-o", "-"]).stdout;
-    let new = folder.write("a.json", &original).ok(&["pack", "a.json", "-o", "-"]).stdout;
+    let new = folder
+        .write("a.json", &original)
+        .ok(&["pack", "a.json", "-o", "-"])
+        .stdout;
     for capture in [new, std::fs::read(released).unwrap()] {
         // The magic, the version, a frame's marker and length, a payload, the index and the footer.
-        for byte in [1, 8, 16, 49, capture.len() / 2, capture.len() - 30, capture.len() - 1] {
+        for byte in [
+            1,
+            8,
+            16,
+            49,
+            capture.len() / 2,
+            capture.len() - 30,
+            capture.len() - 1,
+        ] {
             let mut flipped = capture.clone();
             flipped[byte] ^= 1 << 5;
             folder.write("bad.reel", flipped);
-            folder.run(&["verify", "bad.reel"]).exits(1, &format!("byte {byte}: bit 5 is flipped"));
+            folder
+                .run(&["verify", "bad.reel"])
+                .exits(1, &format!("byte {byte}: bit 5 is flipped"));
             let mended = format!("mended a flipped bit: bit 5 of byte {byte}");
-            folder.run(&["recover", "-f", "bad.reel", "-o", "saved.reel"]).exits(0, &mended);
-            assert!(folder.ok(&["unpack", "saved.reel", "-o", "-"]).stdout == original, "{byte}");
+            folder
+                .run(&["recover", "-f", "bad.reel", "-o", "saved.reel"])
+                .exits(0, &mended);
+            assert!(
+                folder.ok(&["unpack", "saved.reel", "-o", "-"]).stdout == original,
+                "{byte}"
+            );
         }
     }
 }
@@ -69,10 +110,16 @@ fn a_flipped_bit_is_mended_in_new_and_released_captures() {
 #[test]
 fn a_lost_index_costs_nothing() {
     let folder = Folder::new();
-    let bytes = folder.write("a.json", trace_of("a")).ok(&["pack", "a.json", "-o", "-"]).stdout;
+    let bytes = folder
+        .write("a.json", trace_of("a"))
+        .ok(&["pack", "a.json", "-o", "-"])
+        .stdout;
     let index = u64::from_le_bytes(*bytes[bytes.len() - 16..].first_chunk().unwrap()) as usize;
     for length in [bytes.len() - 30, index] {
-        folder.write("cut.reel", &bytes[..length]).run(&["info", "cut.reel"]).exits(1, "cut short");
+        folder
+            .write("cut.reel", &bytes[..length])
+            .run(&["info", "cut.reel"])
+            .exits(1, "cut short");
         folder.ok(&["recover", "-f", "cut.reel", "-o", "saved.reel"]);
         assert_eq!(folder.read("saved.reel"), bytes);
     }
@@ -85,15 +132,30 @@ fn a_lost_index_costs_nothing() {
 #[test]
 fn a_fault_in_the_coder_is_caught_by_the_digest() {
     let folder = Folder::new();
-    let mut batches =
-        batches_of(folder.write("a.json", trace_of("a")).ok(&["pack", "a.json", "-o", "-"]).stdout);
-    batches[0].rows.durations[0] = 7_000;
+    let mut batches = batches_of(
+        folder
+            .write("a.json", trace_of("a"))
+            .ok(&["pack", "a.json", "-o", "-"])
+            .stdout,
+    );
+    let wrong = batches[0].clone();
+    let original = batches[0].original.take();
+    batches[0] = wrong
+        .edited(|contents| contents.rows.durations[0] = 7_000)
+        .unwrap();
+    batches[0].original = original;
     folder.write("wrong.json.reel", capture_of(&batches));
     for command in ["unpack", "verify"] {
-        folder.run(&[command, "wrong.json.reel"]).exits(1, "does not restore the bytes that were packed");
+        folder
+            .run(&[command, "wrong.json.reel"])
+            .exits(1, "does not restore the bytes that were packed");
     }
-    folder.run(&["recover", "wrong.json.reel", "-o", "saved.reel"]).exits(3, "original cannot be restored");
-    folder.run(&["unpack", "saved.reel"]).exits(1, "no original");
+    folder
+        .run(&["recover", "wrong.json.reel", "-o", "saved.reel"])
+        .exits(3, "original cannot be restored");
+    folder
+        .run(&["unpack", "saved.reel"])
+        .exits(1, "no original");
     assert_eq!(folder.names(), ["a.json", "saved.reel", "wrong.json.reel"]);
 }
 
@@ -115,7 +177,13 @@ fn a_fragment_is_never_passed_off_as_the_original() {
         copied.remove(lost);
         folder.write("copied.reel", capture_of(&copied));
         for fragment in ["saved.reel", "copied.reel"] {
-            assert!(folder.run(&["unpack", fragment, "-o", "-"]).exits(1, "no original").stdout.is_empty());
+            assert!(
+                folder
+                    .run(&["unpack", fragment, "-o", "-"])
+                    .exits(1, "no original")
+                    .stdout
+                    .is_empty()
+            );
             // Under gzip it is read from front to back, without its index.
             folder
                 .write("streamed.gz", gzipped(folder.read(fragment)))

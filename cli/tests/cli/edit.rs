@@ -5,25 +5,50 @@ use serde_json::{Value, json};
 use crate::support::{Folder, case, column, transformer};
 
 fn cut(folder: &Folder, input: &str, filters: &[&str]) -> Vec<Value> {
-    folder.ok(&[&["cut", input, "-o", "-", "--format", "ndjson"], filters].concat()).rows()
+    folder
+        .ok(&[&["cut", input, "-o", "-", "--format", "ndjson"], filters].concat())
+        .rows()
 }
 
 fn merge(folder: &Folder, name: &str, options: &[&str]) -> String {
     let [first, second] = [1, 0].map(|rank| case(&format!("merge-{name}-rank{rank}")));
-    folder.ok(&[&["merge", "-f", &first, &second, "-o", "merged.json"], options].concat()).stderr
+    folder
+        .ok(&[
+            &["merge", "-f", &first, &second, "-o", "merged.json"],
+            options,
+        ]
+        .concat())
+        .stderr
 }
 
 #[test]
 fn a_step_brings_the_kernels_that_it_launched_and_leaves_the_previous_steps() {
     let folder = Folder::new();
-    folder.ok(&["cut", &case("cut-step-keeps-kernels"), "--step", "2", "-o", "step.json"]);
+    folder.ok(&[
+        "cut",
+        &case("cut-step-keeps-kernels"),
+        "--step",
+        "2",
+        "-o",
+        "step.json",
+    ]);
     assert_eq!(
         column(&folder.rows("step.json"), "span", "name"),
         json!(["ProfilerStep#2", "cudaLaunchKernel", "from_step2"])
     );
-    assert_eq!(folder.arrows("step.json"), ["cudaLaunchKernel > from_step2"]);
-    let kernels = cut(&folder, &case("cut-step-keeps-kernels"), &["--step", "1", "--type", "kernel"]);
-    assert_eq!((kernels.len(), column(&kernels, "span", "name")), (1, json!(["from_step1"])));
+    assert_eq!(
+        folder.arrows("step.json"),
+        ["cudaLaunchKernel > from_step2"]
+    );
+    let kernels = cut(
+        &folder,
+        &case("cut-step-keeps-kernels"),
+        &["--step", "1", "--type", "kernel"],
+    );
+    assert_eq!(
+        (kernels.len(), column(&kernels, "span", "name")),
+        (1, json!(["from_step1"]))
+    );
 }
 
 #[test]
@@ -39,14 +64,27 @@ fn a_window_keeps_enclosing_pairs_names_and_each_counters_last_value() {
     );
     let rows = cut(&folder, "in.json", &["--from", "50us", "--to", "0.06ms"]);
     assert_eq!(
-        [column(&rows, "begin", "name"), column(&rows, "end", "start_ns")],
+        [
+            column(&rows, "begin", "name"),
+            column(&rows, "end", "start_ns")
+        ],
         [json!(["outer"]), json!([190_000])]
     );
     assert_eq!(
-        [column(&rows, "counter", "args"), column(&rows, "metadata", "name")],
+        [
+            column(&rows, "counter", "args"),
+            column(&rows, "metadata", "name")
+        ],
         [json!([{"v": 2}, {"v": 3}]), json!(["thread_name"])]
     );
-    assert_eq!(column(&cut(&folder, "in.json", &["--name", "^ear"]), "end", "start_ns"), json!([102_000]));
+    assert_eq!(
+        column(
+            &cut(&folder, "in.json", &["--name", "^ear"]),
+            "end",
+            "start_ns"
+        ),
+        json!([102_000])
+    );
 }
 
 #[test]
@@ -54,17 +92,31 @@ fn any_annotation_can_be_the_step() {
     let rows = cut(
         &Folder::new(),
         &transformer(),
-        &["--step-name", "backward", "--step", "1", "--type", "user_annotation"],
+        &[
+            "--step-name",
+            "backward",
+            "--step",
+            "1",
+            "--type",
+            "user_annotation",
+        ],
     );
-    assert_eq!(column(&rows, "span", "name"), json!(["ProfilerStep#3", "backward"]));
+    assert_eq!(
+        column(&rows, "span", "name"),
+        json!(["ProfilerStep#3", "backward"])
+    );
 }
 
 #[test]
 fn a_selection_that_matches_nothing_lists_what_there_is() {
     let folder = Folder::new();
-    for filter in
-        [["--step", "9"], ["--type", "kernel"], ["--from", "1000s"], ["--rank", "4"], ["--device", "0"]]
-    {
+    for filter in [
+        ["--step", "9"],
+        ["--type", "kernel"],
+        ["--from", "1000s"],
+        ["--rank", "4"],
+        ["--device", "0"],
+    ] {
         folder
             .run(&[&["cut", &transformer(), "-o", "out.json"], &filter[..]].concat())
             .exits(1, "there are steps: 2..3")
@@ -79,11 +131,20 @@ fn merged_ranks_share_no_process_or_arrow() {
     merge(&folder, "id-collision", &[]);
     let rows = folder.rows("merged.json");
     assert_eq!(
-        [column(&rows, "span", "process"), column(&rows, "span", "rank")],
+        [
+            column(&rows, "span", "process"),
+            column(&rows, "span", "rank")
+        ],
         [json!(["2", "1", "4", "3"]), json!([0, 0, 1, 1])]
     );
-    assert_eq!(column(&rows, "span", "correlation"), json!([1, null, 3, null]));
-    assert_eq!(folder.arrows("merged.json"), ["cudaLaunchKernel > k0", "cudaLaunchKernel > k1"]);
+    assert_eq!(
+        column(&rows, "span", "correlation"),
+        json!([1, null, 3, null])
+    );
+    assert_eq!(
+        folder.arrows("merged.json"),
+        ["cudaLaunchKernel > k0", "cudaLaunchKernel > k1"]
+    );
 }
 
 #[test]
@@ -96,10 +157,28 @@ fn base_times_are_applied_and_a_rank_comes_back() {
     );
     for name in ["base-differs", "id-collision"] {
         merge(&folder, name, &[]);
-        let original =
-            folder.ok(&["convert", &case(&format!("merge-{name}-rank1")), "-", "--to", "json"]).json();
+        let original = folder
+            .ok(&[
+                "convert",
+                &case(&format!("merge-{name}-rank1")),
+                "-",
+                "--to",
+                "json",
+            ])
+            .json();
         assert_eq!(
-            folder.ok(&["cut", "merged.json", "--rank", "1", "-o", "-", "--format", "json"]).json(),
+            folder
+                .ok(&[
+                    "cut",
+                    "merged.json",
+                    "--rank",
+                    "1",
+                    "-o",
+                    "-",
+                    "--format",
+                    "json"
+                ])
+                .json(),
             original
         );
     }
@@ -115,7 +194,8 @@ fn clocks_move_only_when_asked_and_by_the_ends_of_collectives() {
     merge(&folder, "clock-skew", &[]);
     assert_eq!(lateness(), [370_000, 380_000, 360_000]);
     assert!(
-        merge(&folder, "clock-skew", &["--align", "collectives"]).contains("rank 1 is shifted by -300000 ns")
+        merge(&folder, "clock-skew", &["--align", "collectives"])
+            .contains("rank 1 is shifted by -300000 ns")
     );
     assert_eq!(lateness(), [70_000, 80_000, 60_000]);
 }
@@ -124,12 +204,17 @@ fn clocks_move_only_when_asked_and_by_the_ends_of_collectives() {
 fn a_folder_in_mixed_formats_merges_with_filters_and_counts_a_packed_trace_once() {
     let folder = Folder::new();
     folder
-        .write("ranks/a.json", std::fs::read(case("cut-step-keeps-kernels")).unwrap())
+        .write(
+            "ranks/a.json",
+            std::fs::read(case("cut-step-keeps-kernels")).unwrap(),
+        )
         .write("ranks/config.json", "{}");
     folder.ok(&["convert", "ranks/a.json", "ranks/b.pftrace"]);
     folder.ok(&["pack", "ranks/a.json"]);
     let rows = folder
-        .ok(&["merge", "ranks", "--step", "2", "--type", "kernel", "-o", "-", "--format", "ndjson"])
+        .ok(&[
+            "merge", "ranks", "--step", "2", "--type", "kernel", "-o", "-", "--format", "ndjson",
+        ])
         .rows();
     assert_eq!(
         [column(&rows, "span", "name"), column(&rows, "span", "rank")],
@@ -141,8 +226,7 @@ fn a_folder_in_mixed_formats_merges_with_filters_and_counts_a_packed_trace_once(
 fn a_merge_leaves_lost_timestamps_at_zero() {
     let folder = Folder::new();
     for (rank, base) in [(0, 1_000), (1, 9_000)] {
-        let kernel =
-            |ts| json!({"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": ts, "dur": 1});
+        let kernel = |ts| json!({"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": ts, "dur": 1});
         let trace = json!({
             "baseTimeNanoseconds": base,
             "distributedInfo": {"rank": rank},
@@ -150,8 +234,14 @@ fn a_merge_leaves_lost_timestamps_at_zero() {
         });
         folder.write(&format!("ranks/{rank}.json"), trace.to_string());
     }
-    let rows = folder.ok(&["merge", "ranks", "-o", "-", "--format", "json"]).json();
-    let kernels = rows["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
+    let rows = folder
+        .ok(&["merge", "ranks", "-o", "-", "--format", "json"])
+        .json();
+    let kernels = rows["traceEvents"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|event| event["ph"] == "X");
     let times: Vec<_> = kernels.map(|event| event["ts"].as_f64().unwrap()).collect();
     assert_eq!(times, [0.0, 5_000_000.0, 0.0, 5_000_008.0]);
 }

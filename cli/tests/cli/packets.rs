@@ -33,5 +33,8 @@ pub fn interning(string: &str) -> Vec<u8> {
 
 /// An instant with these fields of a `TrackEvent`.
 pub fn instant(time: u64, fields: &[Vec<u8>]) -> Vec<u8> {
-    packet(&[number(8, time), message(11, &[number(9, 3), number(11, 1), fields.concat()])])
+    packet(&[
+        number(8, time),
+        message(11, &[number(9, 3), number(11, 1), fields.concat()]),
+    ])
 }

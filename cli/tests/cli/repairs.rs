@@ -11,13 +11,21 @@ fn convert(json: impl AsRef<[u8]>) -> Outcome {
     let folder = Folder::new();
     folder.write("in.json", &json);
     if folder.run(&["pack", "in.json"]).status == 0 {
-        assert_eq!(folder.ok(&["unpack", "in.json.reel", "-o", "-"]).stdout, json.as_ref());
+        assert_eq!(
+            folder.ok(&["unpack", "in.json.reel", "-o", "-"]).stdout,
+            json.as_ref()
+        );
     }
     folder.run(&["convert", "in.json", "-", "--to", "json"])
 }
 
 fn names(outcome: &Outcome) -> Value {
-    outcome.json()["traceEvents"].as_array().unwrap().iter().map(|event| event["name"].clone()).collect()
+    outcome.json()["traceEvents"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|event| event["name"].clone())
+        .collect()
 }
 
 #[test]
@@ -39,7 +47,10 @@ fn unescaped_text_is_read_wherever_it_stands() {
         ))
         .exits(0, "repaired");
         let (trace, event) = (read.json(), &read.json()["traceEvents"][1]);
-        assert_eq!([&trace["early"], &trace["late"]["k"], &event["args"]["k"]], [text; 3]);
+        assert_eq!(
+            [&trace["early"], &trace["late"]["k"], &event["args"]["k"]],
+            [text; 3]
+        );
         assert_eq!(
             (names(&read), &event["ts"], &trace["z"]),
             (json!(["a", text, "b"]), &json!(2), &json!(1))
@@ -50,23 +61,36 @@ fn unescaped_text_is_read_wherever_it_stands() {
 #[test]
 fn each_kind_of_repair_is_reported_once_with_its_count_and_first_byte() {
     let json = r#"[{"ph":"i","ts":1,"args":{"a":nan}},{"ph":"i","ts":2,"args":{"a":inf}}]"#;
-    assert_eq!(convert(json).stderr, "in.json: repaired: bare inf or nan (2, first at byte 30)\n");
+    assert_eq!(
+        convert(json).stderr,
+        "in.json: repaired: bare inf or nan (2, first at byte 30)\n"
+    );
     let folder = Folder::new();
     folder
         .write("in.json", json)
         .run(&["convert", "--strict", "in.json", "out.json"])
-        .exits(1, "in.json: byte 30: refused by --strict");
+        .exits(1, "in.json: byte 30: refused, since reading is strict");
     assert_eq!(folder.names(), ["in.json"]);
 }
 
 #[test]
 fn an_event_that_cannot_be_understood_costs_that_event_alone() {
-    for bad in [r#"{"ph":"X","args":{"a":[1}}"#, "null", r#""ph":"X","ts":2}"#, r#"{"ph":"X","name":"cut"#] {
-        let read = convert(format!("[{A},\n{bad},\n{{\"name\":\"op }}\",\"ph\":\"X\",\"ts\":3}},{B}]"))
-            .exits(3, "cannot be understood (1,");
+    for bad in [
+        r#"{"ph":"X","args":{"a":[1}}"#,
+        "null",
+        r#""ph":"X","ts":2}"#,
+        r#"{"ph":"X","name":"cut"#,
+    ] {
+        let read = convert(format!(
+            "[{A},\n{bad},\n{{\"name\":\"op }}\",\"ph\":\"X\",\"ts\":3}},{B}]"
+        ))
+        .exits(3, "cannot be understood (1,");
         assert_eq!(names(&read), json!(["a", "op }", "b"]), "{bad}");
     }
-    assert_eq!(names(&convert(format!("{A}\n]\n{B}")).exits(3, "cannot be understood")), json!(["a", "b"]));
+    assert_eq!(
+        names(&convert(format!("{A}\n]\n{B}")).exits(3, "cannot be understood")),
+        json!(["a", "b"])
+    );
     convert(r#"[{"ph":"X","ts":"N/A"}]"#).exits(3, "not usable numbers (1, first at byte 16)");
 }
 
@@ -77,10 +101,15 @@ fn missing_and_stray_brackets_lose_nothing() {
         format!(r#"{{"traceEvents":[{A},{B}}}"#),
         format!(r#"{{"traceEvents":[{A},{B}],"z":"x""#),
     ] {
-        assert_eq!(names(&convert(json).exits(0, "closing brackets")), json!(["a", "b"]));
+        assert_eq!(
+            names(&convert(json).exits(0, "closing brackets")),
+            json!(["a", "b"])
+        );
     }
     assert_eq!(
-        convert(format!(r#"{{"traceEvents":[{A},"z":5}}"#)).exits(0, "closing brackets").json()["z"],
+        convert(format!(r#"{{"traceEvents":[{A},"z":5}}"#))
+            .exits(0, "closing brackets")
+            .json()["z"],
         5
     );
 }
@@ -88,7 +117,9 @@ fn missing_and_stray_brackets_lose_nothing() {
 #[test]
 fn the_form_of_a_file_is_not_judged_by_its_strings() {
     assert_eq!(
-        names(&convert(r#"{"name":"ph","traceEvents":[{"name":"a}","ph":"X","ts":1}]}"#).exits(0, "")),
+        names(
+            &convert(r#"{"name":"ph","traceEvents":[{"name":"a}","ph":"X","ts":1}]}"#).exits(0, "")
+        ),
         json!(["a}"])
     );
     assert_eq!(
@@ -102,9 +133,19 @@ fn files_from_windows_read_like_clean_ones() {
     let text = format!("\u{feff}[\r\n{A},\r\n{B}\r\n]\r\n");
     assert_eq!(names(&convert(&text).exits(0, "")), json!(["a", "b"]));
     let folder = Folder::new();
-    folder.write("wide.json", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    assert_eq!(column(&folder.rows("wide.json"), "span", "name"), json!(["a", "b"]));
-    folder.run(&["pack", "--rm", "wide.json"]).exits(1, "packed, but not removed");
+    folder.write(
+        "wide.json",
+        text.encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    );
+    assert_eq!(
+        column(&folder.rows("wide.json"), "span", "name"),
+        json!(["a", "b"])
+    );
+    folder
+        .run(&["pack", "--rm", "wide.json"])
+        .exits(1, "packed, but not removed");
     assert_eq!(folder.names(), ["wide.json", "wide.json.reel"]);
 }
 
@@ -112,7 +153,12 @@ fn files_from_windows_read_like_clean_ones() {
 fn a_cut_gzip_stream_or_perfetto_file_gives_what_is_whole() {
     let folder = Folder::new();
     let events: Vec<_> = (0..60_000)
-        .map(|index| format!(r#"{{"ph":"X","name":"a","pid":1,"tid":1,"ts":{},"dur":1}}"#, index * 2))
+        .map(|index| {
+            format!(
+                r#"{{"ph":"X","name":"a","pid":1,"tid":1,"ts":{},"dur":1}}"#,
+                index * 2
+            )
+        })
         .collect();
     folder.write("in.json", format!("[{}]", events.join(",")));
     for name in ["out.json.gz", "out.json.zst", "out.pftrace"] {
@@ -123,7 +169,11 @@ fn a_cut_gzip_stream_or_perfetto_file_gives_what_is_whole() {
             .run(&["convert", "cut", "-", "--to", "ndjson"])
             .exits(3, "cut short")
             .rows();
-        assert!((10_000..60_000).contains(&rows.len()), "{name}: {}", rows.len());
+        assert!(
+            (10_000..60_000).contains(&rows.len()),
+            "{name}: {}",
+            rows.len()
+        );
     }
 }
 
@@ -131,15 +181,20 @@ fn a_cut_gzip_stream_or_perfetto_file_gives_what_is_whole() {
 fn input_past_the_limits_is_refused_clearly() {
     convert(format!(r#"[{{"ph":"i","args":{}"#, "[".repeat(100_000)))
         .exits(1, "byte 1: the nesting of a JSON value is past the limit");
-    convert(format!(r#"[{{"ph":"i","args":[{}0]}}]"#, "0,".repeat(1_100_000)))
-        .exits(1, "items in one event is past the limit");
+    convert(format!(
+        r#"[{{"ph":"i","args":[{}0]}}]"#,
+        "0,".repeat(1_100_000)
+    ))
+    .exits(1, "items in one event is past the limit");
 }
 
 #[test]
 fn a_name_cannot_drive_the_terminal() {
     let folder = Folder::new();
-    folder
-        .write("in.json", r#"[{"ph":"X","name":"\u001b[2J\u009b","cat":"\u001b]0;x\u0007","ts":1,"dur":1}]"#);
+    folder.write(
+        "in.json",
+        r#"[{"ph":"X","name":"\u001b[2J\u009b","cat":"\u001b]0;x\u0007","ts":1,"dur":1}]"#,
+    );
     for args in [
         &["stats", "in.json"][..],
         &["stats", "--json", "in.json"],
@@ -148,6 +203,9 @@ fn a_name_cannot_drive_the_terminal() {
     ] {
         let outcome = folder.run(args);
         let shown = format!("{}{}", outcome.text(), outcome.stderr);
-        assert!(shown.contains("]0;x") && shown.chars().all(|c| c == '\n' || !c.is_control()), "{shown:?}");
+        assert!(
+            shown.contains("]0;x") && shown.chars().all(|c| c == '\n' || !c.is_control()),
+            "{shown:?}"
+        );
     }
 }

@@ -12,7 +12,13 @@ fn transcript(trace: &Path, commands: &[&str]) -> String {
     let mut transcript = String::new();
     for command in commands {
         let outcome = folder.run(&command.split(' ').collect::<Vec<_>>());
-        write!(transcript, "$ tracereel {command}\n{}{}", outcome.text(), outcome.stderr).unwrap();
+        write!(
+            transcript,
+            "$ tracereel {command}\n{}{}",
+            outcome.text(),
+            outcome.stderr
+        )
+        .unwrap();
         if outcome.status != 0 {
             writeln!(transcript, "exit status {}", outcome.status).unwrap();
         }
@@ -21,8 +27,12 @@ fn transcript(trace: &Path, commands: &[&str]) -> String {
 }
 
 fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let files = std::fs::read_dir(fixture(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let files: Vec<_> = files.filter(|file| file.extension().is_some_and(|own| own == extension)).collect();
+    let files = std::fs::read_dir(fixture(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let files: Vec<_> = files
+        .filter(|file| file.extension().is_some_and(|own| own == extension))
+        .collect();
     assert!(!files.is_empty(), "{folder}");
     files
 }
@@ -37,7 +47,11 @@ fn small_traces_give_the_same_output() {
         "convert out.pftrace - --to json",
         "merge in -o - --format json",
     ];
-    for trace in [files_in("cases", "json"), files_in("../crates/formats/vendor/tests/data", "csv")].concat()
+    for trace in [
+        files_in("cases", "json"),
+        files_in("../crates/formats/vendor/tests/data", "csv"),
+    ]
+    .concat()
     {
         let name = trace.file_stem().unwrap().to_str().unwrap();
         insta::assert_snapshot!(name, transcript(&trace, &commands));

@@ -14,7 +14,15 @@ fn pick(rows: &Value, keys: &[&str]) -> Value {
 
 #[test]
 fn overlapping_kernels_add_up_in_totals_but_not_in_busy_time() {
-    let stats = Folder::new().ok(&["stats", "--json", "--type", "kernel", &case("overlap-kernels")]).json();
+    let stats = Folder::new()
+        .ok(&[
+            "stats",
+            "--json",
+            "--type",
+            "kernel",
+            &case("overlap-kernels"),
+        ])
+        .json();
     assert_eq!(
         pick(&stats["rows"], &["name", "type", "count", "total_ns"]),
         json!([
@@ -24,7 +32,10 @@ fn overlapping_kernels_add_up_in_totals_but_not_in_busy_time() {
         ])
     );
     assert_eq!(
-        (&stats["total_ns"], pick(&stats["devices"], &["busy_ns", "idle_ns"])),
+        (
+            &stats["total_ns"],
+            pick(&stats["devices"], &["busy_ns", "idle_ns"])
+        ),
         (&json!(23500), json!([[22000, 1000]]))
     );
 }
@@ -40,33 +51,65 @@ fn what_makes_totals_misleading_is_warned_about() {
         .run(&["stats", "--json", &case("legacy-2021-zero-ts")])
         .exits(0, "timestamp of zero")
         .json();
-    assert_eq!(pick(&stats["devices"], &["busy_ns", "idle_ns"]), json!([[3000, 0]]));
+    assert_eq!(
+        pick(&stats["devices"], &["busy_ns", "idle_ns"]),
+        json!([[3000, 0]])
+    );
 }
 
 #[test]
 fn self_time_and_percentiles_are_exact() {
     let folder = Folder::new();
     let inner: String = (1..=100)
-        .map(|index| format!(r#",{{"ph":"X","name":"=inner","ts":{},"dur":{index}}}"#, index * 200))
+        .map(|index| {
+            format!(
+                r#",{{"ph":"X","name":"=inner","ts":{},"dur":{index}}}"#,
+                index * 200
+            )
+        })
         .collect();
     folder.write(
         "in.json",
         format!(r#"[{{"ph":"B","name":"_Z5outeri","ts":0}},{{"ph":"E","ts":30000}}{inner}]"#),
     );
     let stats = folder.ok(&["stats", "--json", "in.json"]).json();
-    let expected =
-        json!([["outer(int)", 24_950_000, 30_000_000, 30_000_000], [null, 5_050_000, 50_000, 99_000]]);
-    assert_eq!(pick(&stats["rows"], &["demangled", "self_ns", "median_ns", "p99_ns"]), expected);
-    assert!(folder.ok(&["stats", "--csv", "in.json"]).text().contains("\n'=inner,span,100,5050000,"));
+    let expected = json!([
+        ["outer(int)", 24_950_000, 30_000_000, 30_000_000],
+        [null, 5_050_000, 50_000, 99_000]
+    ]);
+    assert_eq!(
+        pick(
+            &stats["rows"],
+            &["demangled", "self_ns", "median_ns", "p99_ns"]
+        ),
+        expected
+    );
+    assert!(
+        folder
+            .ok(&["stats", "--csv", "in.json"])
+            .text()
+            .contains("\n'=inner,span,100,5050000,")
+    );
 }
 
 #[test]
 fn a_kernel_belongs_to_the_step_that_launched_it_and_the_late_rank_is_the_straggler() {
     let folder = Folder::new();
     let stats = folder
-        .ok(&["stats", "--json", "--by", "step", "--type", "kernel", &case("cut-step-keeps-kernels")])
+        .ok(&[
+            "stats",
+            "--json",
+            "--by",
+            "step",
+            "--type",
+            "kernel",
+            &case("cut-step-keeps-kernels"),
+        ])
         .json();
-    assert_eq!(pick(&stats["rows"], &["name", "count"]), json!([["step 1", 1], ["step 2", 1]]));
+    assert_eq!(
+        pick(&stats["rows"], &["name", "count"]),
+        json!([["step 1", 1], ["step 2", 1]])
+    );
     let stats = folder
         .ok(&[
             "stats",
@@ -78,7 +121,10 @@ fn a_kernel_belongs_to_the_step_that_launched_it_and_the_late_rank_is_the_stragg
         ])
         .json();
     assert_eq!(
-        (pick(&stats["rows"], &["name", "total_ns"]), &stats["straggler"]["rank"]),
+        (
+            pick(&stats["rows"], &["name", "total_ns"]),
+            &stats["straggler"]["rank"]
+        ),
         (json!([["rank 0", 300_000], ["rank 1", 90_000]]), &json!(1))
     );
 }
@@ -116,7 +162,10 @@ fn grids_are_in_work_items_whatever_unit_the_source_used() {
         [[512, 1, 1], null, 64],
         [null, null, null]
     ]);
-    assert_eq!(pick(&stats["rows"], &["global_size", "registers", "lds_bytes"]), expected);
+    assert_eq!(
+        pick(&stats["rows"], &["global_size", "registers", "lds_bytes"]),
+        expected
+    );
     assert_eq!(
         pick(&stats["rows"], &["dtype", "quantisation", "activation"])[2],
         json!(["bf16,fp8", "per_1x128", "silu"])
@@ -145,21 +194,35 @@ fn an_aiter_operator_states_its_precision_in_its_inputs() {
 fn diff_lists_changes_by_effect_and_gates_on_the_total() {
     let trace = |spans: &[(&str, u32)]| {
         let events = spans.iter().zip(0..).map(|((name, dur), index)| {
-            format!(r#"{{"ph":"X","name":"{name}","ts":{},"dur":{dur}}}"#, index * 1000)
+            format!(
+                r#"{{"ph":"X","name":"{name}","ts":{},"dur":{dur}}}"#,
+                index * 1000
+            )
         });
         format!("[{}]", events.collect::<Vec<_>>().join(","))
     };
     let folder = Folder::new();
     folder
-        .write("a.json", trace(&[("slow", 50), ("fast at 0x1f", 45), ("old", 5)]))
-        .write("b.json", trace(&[("slow", 70), ("fast at 0x2e", 35), ("new", 1)]));
+        .write(
+            "a.json",
+            trace(&[("slow", 50), ("fast at 0x1f", 45), ("old", 5)]),
+        )
+        .write(
+            "b.json",
+            trace(&[("slow", 70), ("fast at 0x2e", 35), ("new", 1)]),
+        );
     let diff = folder
         .run(&["diff", "--json", "a.json", "b.json", "--fail-above", "5%"])
         .exits(4, "grew by 6.00%")
         .json();
     assert_eq!(
         pick(&diff["rows"], &["name", "change"]),
-        json!([["slow", "slower"], ["fast", "faster"], ["old", "vanished"], ["new", "appeared"]])
+        json!([
+            ["slow", "slower"],
+            ["fast", "faster"],
+            ["old", "vanished"],
+            ["new", "appeared"]
+        ])
     );
     folder.ok(&["diff", "a.json", "b.json", "--fail-above", "6.5%"]);
 }
@@ -174,7 +237,22 @@ fn a_step_is_not_charged_for_the_spans_around_it() {
         ])
     };
     let folder = Folder::new();
-    folder.write("a.json", trace(100).to_string()).write("b.json", trace(150).to_string());
-    folder.run(&["diff", "a.json", "b.json", "--step", "1", "--fail-above", "5%"]).exits(4, "grew by 50.00%");
-    assert_eq!(folder.ok(&["stats", "--json", "a.json"]).json()["total_ns"], 80_000_000);
+    folder
+        .write("a.json", trace(100).to_string())
+        .write("b.json", trace(150).to_string());
+    folder
+        .run(&[
+            "diff",
+            "a.json",
+            "b.json",
+            "--step",
+            "1",
+            "--fail-above",
+            "5%",
+        ])
+        .exits(4, "grew by 50.00%");
+    assert_eq!(
+        folder.ok(&["stats", "--json", "a.json"]).json()["total_ns"],
+        80_000_000
+    );
 }

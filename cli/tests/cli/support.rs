@@ -56,7 +56,10 @@ impl Outcome {
 
     /// The rows of NDJSON output.
     pub fn rows(&self) -> Vec<Value> {
-        self.text().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.text()
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 
@@ -83,8 +86,12 @@ impl Folder {
     }
 
     pub fn set_modified(&self, name: &str, since_1970: Duration) -> &Self {
-        let file = fs::File::options().write(true).open(self.path(name)).unwrap();
-        file.set_modified(SystemTime::UNIX_EPOCH + since_1970).unwrap();
+        let file = fs::File::options()
+            .write(true)
+            .open(self.path(name))
+            .unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH + since_1970)
+            .unwrap();
         self
     }
 
@@ -92,8 +99,18 @@ impl Folder {
     #[track_caller]
     pub fn counts(&self, input: &str) -> Vec<(String, u64)> {
         let stats = self.ok(&["stats", "--json", input]).json();
-        let count = |row: &Value| (row["name"].as_str().unwrap().to_owned(), row["count"].as_u64().unwrap());
-        stats["rows"].as_array().unwrap().iter().map(count).collect()
+        let count = |row: &Value| {
+            (
+                row["name"].as_str().unwrap().to_owned(),
+                row["count"].as_u64().unwrap(),
+            )
+        };
+        stats["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(count)
+            .collect()
     }
 
     /// The names in it, hidden ones too.
@@ -139,18 +156,29 @@ impl Folder {
         let under = |point: &Value| {
             let is_there = |row: &&Value| {
                 row["kind"] == "span"
-                    && ["process", "thread", "start_ns"].iter().all(|key| row[key] == point[key])
+                    && ["process", "thread", "start_ns"]
+                        .iter()
+                        .all(|key| row[key] == point[key])
             };
-            rows.iter().rfind(is_there).unwrap()["name"].as_str().unwrap().to_owned()
+            rows.iter().rfind(is_there).unwrap()["name"]
+                .as_str()
+                .unwrap()
+                .to_owned()
         };
         let start_of = |end: &Value| {
             rows.iter()
-                .find(|row| row["kind"] == "flow_start" && row["attributes"]["id"] == end["attributes"]["id"])
+                .find(|row| {
+                    row["kind"] == "flow_start"
+                        && row["attributes"]["id"] == end["attributes"]["id"]
+                })
                 .unwrap()
         };
-        let ends = rows.iter().filter(|row| row["kind"] == "flow_end" || row["kind"] == "flow_step");
-        let mut arrows: Vec<_> =
-            ends.map(|end| format!("{} > {}", under(start_of(end)), under(end))).collect();
+        let ends = rows
+            .iter()
+            .filter(|row| row["kind"] == "flow_end" || row["kind"] == "flow_step");
+        let mut arrows: Vec<_> = ends
+            .map(|end| format!("{} > {}", under(start_of(end)), under(end)))
+            .collect();
         arrows.sort();
         arrows
     }
@@ -158,5 +186,8 @@ impl Folder {
 
 /// One column of the rows of one kind.
 pub fn column(rows: &[Value], kind: &str, name: &str) -> Value {
-    rows.iter().filter(|row| row["kind"] == kind).map(|row| row[name].clone()).collect()
+    rows.iter()
+        .filter(|row| row["kind"] == kind)
+        .map(|row| row[name].clone())
+        .collect()
 }

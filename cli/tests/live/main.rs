@@ -22,8 +22,18 @@ impl Bench {
     }
 
     fn compile(&self, source: &str, output: &str, flags: &[&str]) {
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/runtimes").join(source);
-        assert!(self.command("cc").arg(source).args(["-o", output]).args(flags).status().unwrap().success());
+        let source = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../tests/runtimes")
+            .join(source);
+        assert!(
+            self.command("cc")
+                .arg(source)
+                .args(["-o", output])
+                .args(flags)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -54,7 +64,11 @@ impl Bench {
 
     /// Something about each event of a type in `run.reel`.
     fn events<T>(&self, activity: ActivityType, about: impl Fn(Event<'_>) -> T) -> Vec<T> {
-        let batches: Vec<_> = self.capture("run.reel").batches().map(Result::unwrap).collect();
+        let batches: Vec<_> = self
+            .capture("run.reel")
+            .batches()
+            .map(Result::unwrap)
+            .collect();
         batches
             .iter()
             .flat_map(|batch| batch.events())

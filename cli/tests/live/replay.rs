@@ -15,18 +15,35 @@ fn bench_with_tools() -> Bench {
 }
 
 fn log(bench: &Bench) -> Vec<String> {
-    std::fs::read_to_string(bench.path("log")).unwrap().lines().map(str::to_owned).collect()
+    std::fs::read_to_string(bench.path("log"))
+        .unwrap()
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The Kokkos tool's log, less the times.
 fn calls(bench: &Bench) -> Vec<String> {
-    log(bench).iter().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
+    log(bench)
+        .iter()
+        .map(|line| line.split_once(' ').unwrap().1.to_owned())
+        .collect()
 }
 
 fn run_live(bench: &Bench, scene: &str, variables: &[(&str, &str)]) {
-    let tools = [("KOKKOS_TOOLS_LIBS", "./kokkos.so"), ("OMP_TOOL_LIBRARIES", "./ompt.so")];
+    let tools = [
+        ("KOKKOS_TOOLS_LIBS", "./kokkos.so"),
+        ("OMP_TOOL_LIBRARIES", "./ompt.so"),
+    ];
     let mut mock = bench.command(bench.path("mock"));
-    said(mock.arg(scene).envs(tools).envs(variables.iter().copied()).output().unwrap(), 0);
+    said(
+        mock.arg(scene)
+            .envs(tools)
+            .envs(variables.iter().copied())
+            .output()
+            .unwrap(),
+        0,
+    );
 }
 
 #[test]
@@ -39,7 +56,14 @@ fn a_kokkos_tool_sees_what_it_sees_live_even_through_json() {
         let live = calls(&bench);
         assert_eq!(live.len(), if variables.is_empty() { 30 } else { 26 });
         for replay in [KOKKOS, &KOKKOS.replace(".reel", ".json")] {
-            said(bench.tracereel(replay).envs(variables.iter().copied()).output().unwrap(), 0);
+            said(
+                bench
+                    .tracereel(replay)
+                    .envs(variables.iter().copied())
+                    .output()
+                    .unwrap(),
+                0,
+            );
             assert_eq!(calls(&bench), live);
         }
     }
@@ -64,8 +88,17 @@ fn the_tools_clock_shows_the_recorded_times_and_its_parser_gets_its_arguments() 
     let bench = bench_with_tools();
     bench.run("record --no-fence -o run.reel -- ./mock solve");
     bench.run(&format!("{KOKKOS} --tool-arg --depth --tool-arg 3"));
-    let base_ns = bench.capture("run.reel").summary().facts.base_time_ns.unwrap();
-    let times = bench.events(ActivityType::KOKKOS_FOR, |event| [event.start_ns(), event.end_ns()]).concat();
+    let base_ns = bench
+        .capture("run.reel")
+        .summary()
+        .facts
+        .base_time_ns
+        .unwrap();
+    let times = bench
+        .events(ActivityType::KOKKOS_FOR, |event| {
+            [event.start_ns(), event.end_ns()]
+        })
+        .concat();
     let [start_ns, end_ns] = [times[0], times[times.len() - 1]].map(|time| base_ns + time.unwrap());
     assert_eq!(calls(&bench)[1..3], ["1 argument --depth", "1 argument 3"]);
     let expected = [
@@ -79,17 +112,30 @@ fn the_tools_clock_shows_the_recorded_times_and_its_parser_gets_its_arguments() 
 fn scopes_that_a_crash_left_open_are_closed() {
     let bench = bench_with_tools();
     let record_crash = |scene| {
-        let output = bench.tracereel(&format!("record -f -o run.reel -- ./mock {scene}")).output().unwrap();
+        let output = bench
+            .tracereel(&format!("record -f -o run.reel -- ./mock {scene}"))
+            .output()
+            .unwrap();
         assert_eq!(output.status.signal(), Some(9));
     };
     record_crash("killed");
     bench.run(KOKKOS);
-    assert_eq!(calls(&bench)[5..], ["1 end parallel_for last", "1 pop", "1 stop section 707", "1 finalize"]);
+    assert_eq!(
+        calls(&bench)[5..],
+        [
+            "1 end parallel_for last",
+            "1 pop",
+            "1 stop section 707",
+            "1 finalize"
+        ]
+    );
 
     record_crash("openmp 1");
     bench.run(OMPT);
-    let closers: Vec<_> =
-        log(&bench)[11..].iter().map(|line| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect();
+    let closers: Vec<_> = log(&bench)[11..]
+        .iter()
+        .map(|line| line.split(' ').take(2).collect::<Vec<_>>().join(" "))
+        .collect();
     let expected = "2 task_schedule,2 work,2 implicit_task,1 parallel_end,\
         2 thread_end,1 implicit_task,1 thread_end,1 finalize";
     assert_eq!(closers.join(","), expected);
@@ -102,7 +148,10 @@ fn threads_and_scopes_that_cross_chunks_are_replayed_whole() {
     assert!(bench.capture("run.reel").chunks().len() > 1);
     bench.run(KOKKOS);
     let calls = calls(&bench);
-    assert_eq!([&calls[1], &calls[calls.len() - 2]], ["1 push all of them", "1 pop"]);
+    assert_eq!(
+        [&calls[1], &calls[calls.len() - 2]],
+        ["1 push all of them", "1 pop"]
+    );
     for thread in ["1 ", "2 ", "3 ", "4 "] {
         let own: Vec<_> = calls
             .iter()
@@ -111,7 +160,8 @@ fn threads_and_scopes_that_cross_chunks_are_replayed_whole() {
             .collect();
         assert_eq!(own.len(), 120_000);
         assert!(
-            own.chunks(2).all(|pair| pair[0].replace("begin parallel_for 0", "end parallel_for") == pair[1])
+            own.chunks(2)
+                .all(|pair| pair[0].replace("begin parallel_for 0", "end parallel_for") == pair[1])
         );
     }
 }
@@ -119,10 +169,16 @@ fn threads_and_scopes_that_cross_chunks_are_replayed_whole() {
 #[test]
 fn a_trace_without_its_start_still_begins_each_thread() {
     let bench = bench_with_tools();
-    let work = |tid| format!(r#"{{"ph":"X","cat":"omp_work","pid":1,"tid":{tid},"ts":{tid},"dur":1}}"#);
-    std::fs::write(bench.path("part.json"), format!("[{},{}]", work(5), work(9))).unwrap();
+    let work =
+        |tid| format!(r#"{{"ph":"X","cat":"omp_work","pid":1,"tid":{tid},"ts":{tid},"dur":1}}"#);
+    std::fs::write(
+        bench.path("part.json"),
+        format!("[{},{}]", work(5), work(9)),
+    )
+    .unwrap();
     bench.run("replay part.json --ompt-tool ompt.so");
-    let threads = "1 thread_begin 1 1,1 work 0 1,1 work 0 2,2 thread_begin 2 2,2 work 0 1,2 work 0 2";
+    let threads =
+        "1 thread_begin 1 1,1 work 0 1,1 work 0 2,2 thread_begin 2 2,2 work 0 1,2 work 0 2";
     assert_eq!(log(&bench)[2..8].join(","), threads);
 }
 
@@ -130,12 +186,23 @@ fn a_trace_without_its_start_still_begins_each_thread() {
 fn a_tool_gets_one_process_of_a_recording() {
     let bench = bench_with_tools();
     bench.run("record --no-fence -o run.reel -- ./mock forks");
-    assert!(bench.run(KOKKOS).contains("events of other processes; choose one with --process"));
+    assert!(
+        bench
+            .run(KOKKOS)
+            .contains("choose another process with --process")
+    );
     assert_eq!(calls(&bench)[2], "1 end parallel_for parent");
-    let kernels =
-        bench.events(ActivityType::KOKKOS_FOR, |event| (event.name() == "child").then(|| event.process()));
-    bench.run(&format!("{KOKKOS} --process {}", kernels.into_iter().flatten().next().unwrap()));
-    assert_eq!(calls(&bench)[2..], ["1 end parallel_for child", "1 finalize"]);
+    let kernels = bench.events(ActivityType::KOKKOS_FOR, |event| {
+        (event.name() == "child").then(|| event.process())
+    });
+    bench.run(&format!(
+        "{KOKKOS} --process {}",
+        kernels.into_iter().flatten().next().unwrap()
+    ));
+    assert_eq!(
+        calls(&bench)[2..],
+        ["1 end parallel_for child", "1 finalize"]
+    );
 }
 
 #[test]
@@ -170,7 +237,11 @@ fn a_pytorch_trace_arrives_as_kokkos_would_have_reported_it() {
          80000 1 deallocate Cuda [memory] 512,100000 1 pop,100000 1 finalize"
     );
     assert_eq!(
-        log(&bench).iter().map(|line| line.trim_start_matches('0')).collect::<Vec<_>>().join(","),
+        log(&bench)
+            .iter()
+            .map(|line| line.trim_start_matches('0'))
+            .collect::<Vec<_>>()
+            .join(","),
         expected
     );
 }
@@ -179,25 +250,60 @@ fn a_pytorch_trace_arrives_as_kokkos_would_have_reported_it() {
 fn a_tool_that_fails_gets_a_clear_message() {
     let bench = bench_with_tools();
     for (scene, replay, cause) in [
-        ("crash the tool", KOKKOS, "kokkos.so: the tool crashed (signal: 6 (SIGABRT)"),
-        ("end the tool", KOKKOS, "kokkos.so: the tool exited before the end of the trace"),
-        ("a", "replay run.reel --kokkos-tool absent.so", "absent.so: cannot load it: "),
-        ("a", "replay run.reel --kokkos-tool ompt.so", "ompt.so: it is not a Kokkos tool"),
+        (
+            "crash the tool",
+            KOKKOS,
+            "kokkos.so: the tool crashed (signal: 6 (SIGABRT)",
+        ),
+        (
+            "end the tool",
+            KOKKOS,
+            "kokkos.so: the tool exited before the end of the trace",
+        ),
+        (
+            "a",
+            "replay run.reel --kokkos-tool absent.so",
+            "absent.so: cannot load it: ",
+        ),
+        (
+            "a",
+            "replay run.reel --kokkos-tool ompt.so",
+            "ompt.so: it is not a Kokkos tool",
+        ),
         ("a", OMPT, "run.reel: the trace has no OpenMP events"),
-        ("openmp", "replay run.reel --ompt-tool kokkos.so", "kokkos.so: it is not an OMPT tool"),
+        (
+            "openmp",
+            "replay run.reel --ompt-tool kokkos.so",
+            "kokkos.so: it is not an OMPT tool",
+        ),
     ] {
-        said(bench.tracereel("record -f -o run.reel -- ./mock").arg(scene).output().unwrap(), 0);
+        said(
+            bench
+                .tracereel("record -f -o run.reel -- ./mock")
+                .arg(scene)
+                .output()
+                .unwrap(),
+            0,
+        );
         let said = said(bench.tracereel(replay).output().unwrap(), 1);
         assert!(said.contains(cause), "{said}");
     }
-    let said = said(bench.tracereel(OMPT).env_remove("TOOL_LOG").output().unwrap(), 1);
+    let said = said(
+        bench
+            .tracereel(OMPT)
+            .env_remove("TOOL_LOG")
+            .output()
+            .unwrap(),
+        1,
+    );
     assert!(said.contains("ompt.so: it declined to start"), "{said}");
 }
 
 #[test]
 fn with_no_tool_rows_come_in_time_order_at_any_speed() {
     let bench = Bench::new();
-    let span = |name, ts| format!(r#"{{"ph":"X","name":"{name}","pid":1,"tid":1,"ts":{ts},"dur":1}}"#);
+    let span =
+        |name, ts| format!(r#"{{"ph":"X","name":"{name}","pid":1,"tid":1,"ts":{ts},"dur":1}}"#);
     std::fs::write(
         bench.path("t.json"),
         format!("[{},{},{}]", span("c", 9_000), span("a", 1), span("b", 20)),
@@ -205,8 +311,16 @@ fn with_no_tool_rows_come_in_time_order_at_any_speed() {
     .unwrap();
     for replay in ["replay t.json", "replay t.json --speed 2"] {
         let output = bench.tracereel(replay).output().unwrap();
-        let rows = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
-        assert_eq!(rows.map(|row| row.unwrap()["name"].clone()).collect::<Vec<_>>(), ["a", "b", "c"]);
+        let rows =
+            serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+        assert_eq!(
+            rows.map(|row| row.unwrap()["name"].clone())
+                .collect::<Vec<_>>(),
+            ["a", "b", "c"]
+        );
     }
-    said(bench.tracereel("replay t.json --speed 0").output().unwrap(), 2);
+    said(
+        bench.tracereel("replay t.json --speed 0").output().unwrap(),
+        2,
+    );
 }

@@ -1,15 +1,21 @@
 //! Cuts, merges and summarises traces, whatever format they came from.
 
 mod cut;
+mod demangle;
 mod diff;
-mod launches;
 mod merge;
-mod scan;
+mod ranks;
+mod selection;
 mod stats;
+#[cfg(test)]
+mod testing;
 
-pub use cut::{Cut, Selection};
+pub use cut::Cut;
 pub use diff::{Change, Diff, DiffRow, diff};
-pub use launches::Launches;
 pub use merge::{Align, Merge, MergeInput};
 pub use regex::Regex;
-pub use stats::{DeviceStats, GroupBy, KernelDetail, Stats, StatsBuilder, StatsOptions, StatsRow, Straggler};
+pub use selection::Selection;
+pub use stats::{
+    Added, DeviceStats, GroupBy, KernelDetail, Stats, StatsBuilder, StatsOptions, StatsRow,
+    Straggler,
+};

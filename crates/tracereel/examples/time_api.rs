@@ -4,8 +4,7 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use tracereel::model::NewEvent;
-use tracereel::{Capture, Job, StatsOptions, Writer};
+use tracereel::{Capture, Job, NewEvent, PackOptions, StatsOptions, Writer};
 
 fn time(name: &str, mut work: impl FnMut() -> tracereel::Result<()>) -> tracereel::Result<()> {
     let mut best = f64::INFINITY;
@@ -22,18 +21,29 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, trace, folder] = &*Vec::from_iter(std::env::args_os().map(PathBuf::from)) else {
         return Err("usage: time_api TRACE FOLDER".into());
     };
-    let (capture, mut job) = (folder.join("api.reel"), Job::default());
-    job.overwrite = true;
-    let fresh = || std::fs::remove_file(&capture).unwrap_or_default();
-    time("pack", || (fresh(), tracereel::pack(trace, &capture, false, &job).map(drop)).1)?;
+    let capture = folder.join("api.reel");
+    let job = Job::default();
+    time("pack", || {
+        // Replacing a file would add a sync to the time.
+        _ = std::fs::remove_file(&capture);
+        tracereel::pack(trace, &capture, &PackOptions::default(), &job).map(drop)
+    })?;
     time("stats", || {
-        tracereel::stats(std::slice::from_ref(&capture), &StatsOptions::default(), &job).map(drop)
+        tracereel::stats(
+            std::slice::from_ref(&capture),
+            &StatsOptions::default(),
+            &job,
+        )
+        .map(drop)
     })?;
     let opened = Capture::open(&capture)?;
     time("read each event", || {
-        opened.batches().try_for_each(|batch| {
-            batch.map(|batch| batch.events().for_each(|event| _ = black_box((event.name(), event.end_ns()))))
-        })
+        for batch in opened.batches() {
+            for event in batch?.events() {
+                black_box((event.name(), event.end_ns()));
+            }
+        }
+        Ok(())
     })?;
     time("write each event", || {
         let mut writer = Writer::new(std::io::sink())?;
@@ -44,7 +54,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                     event.start_ns().unwrap_or(0),
                     event.duration_ns().unwrap_or(0),
                 );
-                writer.write(&span.on(1, 1).optional_arg("n", event.slots().first().copied()))?;
+                writer.write(
+                    &span
+                        .on(1, 1)
+                        .optional_arg("n", event.slots().first().copied()),
+                )?;
             }
         }
         writer.finish().map(drop)

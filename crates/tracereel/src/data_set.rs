@@ -1,17 +1,20 @@
 //! A folder of ranks as a Parquet data set: `OUT/rank=N/part-K.parquet`.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 
 use tracereel_analysis::Selection;
-use tracereel_model::{Batch, Error, Notes, Result, Sink, pump};
-use tracereel_table::ParquetSink;
+use tracereel_model::{Error, Notes, Result, Sink, Source, keys};
+use tracereel_table::{ParquetSink, RankColumn};
+use tracereel_timeline::pump;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::distinct::{Listed, distinct_traces};
-use crate::edit::select;
-use crate::files::unless_other_json;
+use crate::edit::rows;
+use crate::folder::{distinct_traces, unless_other_json};
+use crate::job::Job;
 use crate::output::{Unfinished, check_target, folder_of, is_stream};
-use crate::{Job, run_tasks};
+use crate::tasks::run_tasks;
 
 /// What Hive, Spark and DuckDB call the partition of a missing value.
 const NO_RANK: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -19,45 +22,32 @@ const NO_RANK: &str = "__HIVE_DEFAULT_PARTITION__";
 pub fn write(input: &Path, output: &Path, job: &Job) -> Result<Notes> {
     check_target(output, &[input], job)?;
     if is_stream(output) || (output.exists() && !is_data_set(output)) {
-        return Err(Error::invalid(
-            "a data set needs a folder of its own, and only an earlier data set is ever replaced",
-        )
-        .in_file(output));
+        let cause =
+            "a data set needs a folder of its own, and only an earlier data set is ever replaced";
+        return Err(Error::invalid(cause).in_file(output));
     }
     let (files, mut notes) = distinct_traces(&[input.to_owned()], None, job)?;
     let parent = folder_of(output);
-    let in_output = |error: std::io::Error| Error::from(error).in_file(output);
+    let in_output = |error: io::Error| Error::from(error).in_file(output);
     let staging = tempfile::Builder::new()
         .prefix(".tracereel-")
-        .tempdir_in(&parent)
-        .map_err(|error| in_output(error.kind().into()))?;
-    let (_listed, new) = (Unfinished::new(staging.path()), staging.path().join("new"));
+        .tempdir_in(&parent);
+    // The library's own message would name the temporary folder, which means nothing to the user.
+    let staging = staging.map_err(|error| in_output(error.kind().into()))?;
+    let _listed = Unfinished::new(staging.path());
+    let new = staging.path().join("new");
     let numbered: Vec<_> = files.iter().enumerate().collect();
-    let parts = run_tasks(&numbered, |&(number, Listed { path: file, was_found })| {
-        let Some(mut source) =
-            unless_other_json(select(file, &Selection::default(), true, &parent, job), *was_found)?
-        else {
-            return Ok(Notes::default());
-        };
-        let first = source.next_batch()?.unwrap_or_default();
-        if first.sites().any(|site| site.name() == tracereel_model::PROCESS_RANK) {
-            return Err(
-                Error::invalid("a merged trace cannot be one partition; convert it on its own").in_file(file)
-            );
+    let parts = run_tasks(&numbered, |&(number, file)| {
+        let opened = rows(&file.path, &Selection::default(), &parent, job);
+        match unless_other_json(opened, file.was_found)? {
+            Some(mut source) => write_part(&mut *source, &file.path, &new, number)
+                .map_err(|error| error.in_file(output)),
+            None => Ok(Notes::default()),
         }
-        let partition = new
-            .join(format!("rank={}", first.facts.rank.map_or(NO_RANK.to_owned(), |rank| rank.to_string())));
-        let part = fs::create_dir_all(&partition)
-            .and_then(|()| File::create(partition.join(format!("part-{number}.parquet"))))
-            .map_err(in_output)?;
-        let mut sink = ParquetSink::new(part, false)?;
-        let written = sink
-            .write_batch(&first)
-            .and_then(|()| pump(&mut *source, |batch: Batch| sink.write_batch(&batch)))
-            .and_then(|()| sink.close());
-        written.map(|_| first.facts.notes).map_err(|error| error.in_file(output))
     });
-    parts.into_iter().try_for_each(|part| part.map(|part| notes.absorb(&part)))?;
+    for part in parts {
+        notes.absorb(&part?);
+    }
     if output.exists() {
         fs::rename(output, staging.path().join("old")).map_err(in_output)?;
     }
@@ -65,15 +55,41 @@ pub fn write(input: &Path, output: &Path, job: &Job) -> Result<Notes> {
     Ok(notes)
 }
 
+fn write_part(
+    source: &mut dyn Source,
+    name: &Path,
+    data_set: &Path,
+    number: usize,
+) -> Result<Notes> {
+    let first = source.next_batch()?.unwrap_or_default();
+    if first.sites().any(|site| site.name() == keys::PROCESS_RANK) {
+        return Err(Error::invalid(
+            "a merged trace cannot be one partition; convert it on its own",
+        )
+        .in_file(name));
+    }
+    let rank = first
+        .facts
+        .rank
+        .map_or(NO_RANK.to_owned(), |rank| rank.to_string());
+    let partition = data_set.join(format!("rank={rank}"));
+    fs::create_dir_all(&partition)?;
+    let file = File::create(partition.join(format!("part-{number}.parquet")))?;
+    let mut sink = ParquetSink::new(file, RankColumn::InFolderName)?;
+    sink.write_batch(&first)?;
+    pump(source, |batch| sink.write_batch(&batch))?;
+    sink.close()?;
+    Ok(first.facts.notes)
+}
+
 fn is_data_set(folder: &Path) -> bool {
-    walkdir::WalkDir::new(folder).min_depth(1).into_iter().all(|entry| {
-        entry.is_ok_and(|entry| {
-            let name = entry.file_name().to_string_lossy();
-            if entry.depth() == 1 {
-                name.starts_with("rank=")
-            } else {
-                name.starts_with("part-") && name.ends_with(".parquet")
-            }
-        })
-    }) && folder.is_dir()
+    let belongs = |entry: DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        match entry.depth() {
+            1 => name.starts_with("rank="),
+            _ => name.starts_with("part-") && name.ends_with(".parquet"),
+        }
+    };
+    let mut entries = WalkDir::new(folder).min_depth(1).into_iter();
+    folder.is_dir() && entries.all(|entry| entry.is_ok_and(belongs))
 }

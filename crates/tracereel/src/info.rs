@@ -1,16 +1,20 @@
 //! What `info` tells of a trace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Serialize;
-use tracereel_model::{Checkpoint, DeviceId, Note, Result, Summary};
+use tracereel_builder::summarise;
+use tracereel_dialects::merged;
+use tracereel_model::{Checkpoint, DeviceId, DeviceInfo, Note, Result, Summary};
+use tracereel_timeline::pump;
 
-use crate::{Input, InputFormat, Job, snapshot};
-use tracereel_model::pump;
+use crate::input::{Input, InputFormat, snapshot};
+use crate::job::Job;
 
 /// A trace at a glance. Times are nanoseconds.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Info {
     /// Whether the file is a capture.
     pub is_capture: bool,
@@ -47,6 +51,7 @@ pub struct Info {
 
 /// The bytes that `unpack` gives.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct OriginalInfo {
     /// How many there are.
     pub bytes: u64,
@@ -64,13 +69,16 @@ impl From<Checkpoint> for OriginalInfo {
             bytes: checkpoint.digest.bytes,
             xxh3: format!("{:016x}", checkpoint.digest.xxh3),
             is_exact: checkpoint.is_exact,
-            modified: checkpoint.modified_ns.map(|ns| snapshot::timestamp(ns).to_string()),
+            modified: checkpoint
+                .modified_ns
+                .map(|ns| snapshot::timestamp(ns).to_string()),
         }
     }
 }
 
 /// A device and how much of the trace is on it.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct DeviceUse {
     /// Its type and number, such as `cuda:0`.
     pub id: String,
@@ -88,28 +96,44 @@ fn as_text<S: serde::Serializer>(notes: &[Note], serializer: S) -> Result<S::Ok,
     serializer.collect_seq(notes.iter().map(Note::to_string))
 }
 
-/// Summarises a trace. For a capture this reads only the index.
+/// The summary of a trace's events as they are shown, with what it says of their original.
+fn summary_of(input: Input) -> Result<Summary> {
+    if let Some(capture) = input.mapped_if_resolved()? {
+        return Ok(capture.summary().clone());
+    }
+    let mut reading = input.read(&std::env::temp_dir())?;
+    let mut summary = Summary::default();
+    pump(&mut *reading.source, |batch| {
+        summarise(&mut summary, &batch);
+        Ok(())
+    })?;
+    if let Some(stored) = reading.stored {
+        summary.original = stored.original;
+        summary.checkpoint = stored.checkpoint;
+        summary.writer = stored.writer;
+    }
+    Ok(summary)
+}
+
+/// Summarises a trace. Of a capture this reads only the index, unless it is of a long or old Perfetto trace.
 pub fn info(path: &Path, job: &Job) -> Result<Info> {
     let input = Input::open(path, job)?;
     let is_capture = input.format() == InputFormat::Capture;
-    let (mut summary, mut bytes) = (Summary::default(), job.bytes_read());
-    if let Some(capture) = input.mapped()? {
-        (summary, bytes) = (capture.summary().clone(), capture.size_in_bytes());
-    } else {
-        pump(&mut *input.source()?, |batch| Ok(_ = summary.add(&batch)))?;
-        bytes = path
-            .metadata()
-            .ok()
-            .filter(|about| about.is_file())
-            .map_or(bytes.max(job.bytes_read()), |about| about.len());
-    }
+    let summary = summary_of(input)?;
+    let bytes = match path.metadata() {
+        Ok(about) if about.is_file() => about.len(),
+        _ => job.bytes_read(),
+    };
     let span = Some(summary.span()).filter(|span| !span.is_none());
     Ok(Info {
         is_capture,
         source: summary.facts.source.clone(),
         has_original: is_capture && summary.has_original(),
-        original: summary.checkpoint.filter(|_| summary.has_original()).map(OriginalInfo::from),
-        writer: summary.writer.clone(),
+        original: summary
+            .checkpoint
+            .filter(|_| summary.has_original())
+            .map(OriginalInfo::from),
+        writer: summary.writer.clone().filter(|_| is_capture),
         bytes,
         events: summary.events(),
         start_ns: span.map(|span| span.start_ns),
@@ -124,18 +148,20 @@ pub fn info(path: &Path, job: &Job) -> Result<Info> {
 }
 
 fn devices(summary: &Summary) -> Vec<DeviceUse> {
+    let mut descriptions = BTreeMap::<u32, Vec<&DeviceInfo>>::new();
+    for info in &summary.facts.devices {
+        descriptions.entry(info.device).or_default().push(info);
+    }
     let mut devices = BTreeMap::new();
-    let directory = summary.facts.device_directory();
     for (&stream, &activities) in summary.streams.iter() {
-        let id = DeviceId { instance: None, ..summary.with_known_type(stream) };
-        let described = directory.get(None, id.device);
-        let device = devices.entry(id).or_insert_with(|| DeviceUse {
-            id: id.to_string(),
-            name: described.map(|info| info.name.clone()).filter(|name| !name.is_empty()),
-            streams: Vec::new(),
-            activities: 0,
-            properties: described.map(|info| info.properties.clone()).unwrap_or_default(),
-        });
+        let id = DeviceId {
+            instance: None,
+            ..summary.with_known_type(stream)
+        };
+        let of_number = descriptions.get(&id.device).map_or(&[][..], Vec::as_slice);
+        let device = devices
+            .entry(id)
+            .or_insert_with(|| DeviceUse::described(id, of_number));
         device.activities = device.activities.saturating_add(activities);
         device.streams.extend(stream.instance);
     }
@@ -144,4 +170,41 @@ fn devices(summary: &Summary) -> Vec<DeviceUse> {
         device.streams.dedup();
     }
     devices.into_values().collect()
+}
+
+impl DeviceUse {
+    /// One with no activities, given the descriptions of all devices with its number.
+    ///
+    /// In a merged trace it stands for that device of every rank, so it can have several names.
+    fn described(id: DeviceId, of_number: &[&DeviceInfo]) -> Self {
+        let type_of = |info: &DeviceInfo| info.properties.get(merged::DEVICE_TYPE).copied();
+        let mut own = of_number.to_vec();
+        if own.iter().any(|info| type_of(info).is_some()) {
+            own.retain(|info| type_of(info) == Some(id.device_type.0.into()));
+        } else {
+            own.truncate(1);
+        }
+        let names = own
+            .iter()
+            .map(|info| info.name.as_str())
+            .filter(|name| !name.is_empty());
+        let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
+        let mut properties = own
+            .first()
+            .map(|info| info.properties.clone())
+            .unwrap_or_default();
+        properties.retain(|key, value| {
+            key != merged::DEVICE_TYPE
+                && own
+                    .iter()
+                    .all(|info| info.properties.get(key) == Some(value))
+        });
+        Self {
+            id: id.to_string(),
+            name: (!names.is_empty()).then(|| names.join(", ")),
+            streams: Vec::new(),
+            activities: 0,
+            properties,
+        }
+    }
 }

@@ -1,3 +1,5 @@
+//! What every operation is told, and how it is watched.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -34,12 +36,18 @@ impl Job {
 
     /// The same job, with leave to replace its output.
     pub(crate) fn overwriting(&self) -> Self {
-        Self { overwrite: true, ..self.clone() }
+        Self {
+            overwrite: true,
+            ..self.clone()
+        }
     }
 
     /// The same job, for reading something other than its input, which `strict` is not about.
     pub(crate) fn lenient(&self) -> Self {
-        Self { strict: false, ..self.clone() }
+        Self {
+            strict: false,
+            ..self.clone()
+        }
     }
 
     /// Counts bytes read, and fails if the work has been stopped.

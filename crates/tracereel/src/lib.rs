@@ -7,61 +7,63 @@
 //! use tracereel::{Input, Job};
 //!
 //! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/traces/transformer.json.gz");
-//! let mut source = Input::open(path, &Job::default())?.source()?;
 //! let mut longest = 0;
-//! while let Some(batch) = source.next_batch()? {
-//!     longest = batch.events().filter_map(|event| event.duration_ns()).fold(longest, i64::max);
+//! for batch in Input::open(path, &Job::default())?.source()? {
+//!     longest = batch?.events().filter_map(|event| event.duration_ns()).fold(longest, i64::max);
 //! }
 //! assert!(longest > 0);
 //! # Ok::<(), tracereel::Error>(())
 //! ```
+//!
+//! # Features
+//!
+//! All are on by default. A program that needs none builds no Parquet, SQLite or shim.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `live` | `record` and `replay` |
+//! | `parquet` | Parquet output, and Arrow rows in [`table`] |
+//! | `sqlite` | Reading the databases of rocprofv3 and Nsight Systems |
 
-mod content;
+mod archive;
 mod convert;
+#[cfg(feature = "parquet")]
 mod data_set;
-mod distinct;
 mod edit;
-mod files;
 mod folder;
 mod info;
 mod input;
 mod job;
-mod namesakes;
+mod merge;
 mod output;
-mod pack;
-mod passed_over;
-mod removal;
+#[cfg(feature = "live")]
 pub mod replay;
-mod salvage;
 mod serve;
-mod snapshot;
-mod spool;
 mod stats;
-mod terminal;
-mod unpack;
+mod tasks;
 
-pub use convert::{Format, convert};
-pub use edit::{cut, merge, read};
-pub use files::{Task, plan_pack, plan_unpack, run_tasks, unless_other_json};
-pub use folder::traces_under;
+pub use archive::{
+    Archived, PackOptions, PassedOver, Plan, PlanOutcome, Salvaged, Task, pack, recover, unpack,
+    verify, verify_all,
+};
+pub use convert::convert;
+pub use edit::{cut, read};
 pub use info::{DeviceUse, Info, OriginalInfo, info};
 pub use input::{Input, InputFormat};
 pub use job::Job;
-pub use output::discard_unfinished_outputs;
-pub use pack::pack;
-pub use passed_over::PassedOver;
-pub use salvage::{Salvaged, recover, verify};
+pub use merge::merge;
+pub use output::{Format, TerminalSafe, discard_unfinished_outputs, is_terminal_control};
 pub use serve::Viewing;
 pub use stats::stats;
-pub use terminal::{TerminalSafe, is_terminal_control};
 pub use tracereel_analysis::{
-    Align, Change, DeviceStats, Diff, DiffRow, GroupBy, KernelDetail, Launches, Regex, Selection, Stats,
+    Align, Change, DeviceStats, Diff, DiffRow, GroupBy, KernelDetail, Regex, Selection, Stats,
     StatsOptions, StatsRow, Straggler, diff,
 };
 pub use tracereel_model as model;
-pub use tracereel_model::{Error, ErrorKind, Result};
+pub use tracereel_model::{Error, ErrorKind, NewEvent, Result};
 pub use tracereel_reader::{Capture, StreamReader};
+#[cfg(feature = "live")]
 pub use tracereel_record as record;
 pub use tracereel_table as table;
+pub use tracereel_timeline::Launches;
 pub use tracereel_writer::Writer;
-pub use unpack::{Archived, unpack};

@@ -3,18 +3,20 @@
 use std::path::Path;
 
 use tracereel_model::{Error, Notes, Result};
-pub use tracereel_replay::*;
+pub use tracereel_replay::{Interface, Paced, Replayed, TimeOrder, Tool};
+use tracereel_timeline::with_complete_kernels;
 
-use crate::output::{Unfinished, folder_of};
-use crate::{Input, Job};
+use crate::input::Input;
+use crate::job::Job;
+use crate::output::{Unfinished, folder_of, write};
 
-/// Writes the events of `input` to `output` as NDJSON, in time order.
+/// Writes the events of `input` to `output` as NDJSON, in time order: the rows that a conversion gives.
 ///
 /// With a `speed`, each is written when it is due, at that multiple of the recorded pace.
 pub fn as_rows(input: &Path, output: &Path, speed: Option<f64>, job: &Job) -> Result<Notes> {
     let spill_folder = folder_of(output);
-    let trace = Input::open(input, job)?.trace(&spill_folder)?;
-    crate::convert::write(&[input], output, "ndjson".parse()?, job, || {
+    let trace = with_complete_kernels(Input::open(input, job)?.trace(&spill_folder)?)?;
+    write(&[input], output, "ndjson".parse()?, job, || {
         let events = TimeOrder::new(&*trace, &spill_folder);
         Ok(match speed {
             Some(speed) => Box::new(Paced::new(events, speed, trace.summary().span().start_ns)?),
@@ -25,11 +27,15 @@ pub fn as_rows(input: &Path, output: &Path, speed: Option<f64>, job: &Job) -> Re
 
 /// Replays `input` into `tool`. The notes include those about the input.
 pub fn into_tool(input: &Path, tool: &Tool, job: &Job) -> Result<Replayed> {
-    let folder = tempfile::tempdir().map_err(|error| Error::from(error).in_file(std::env::temp_dir()))?;
+    let folder =
+        tempfile::tempdir().map_err(|error| Error::from(error).in_file(std::env::temp_dir()))?;
     let _listed = Unfinished::new(folder.path());
     let trace = Input::open(input, job)?.trace(folder.path())?;
-    let replayed = tool.replay(&*trace, folder.path()).map_err(|error| error.in_file(input))?;
+    let mut replayed = tool
+        .replay(&*trace, folder.path())
+        .map_err(|error| error.in_file(input))?;
     let mut notes = trace.summary().facts.notes.clone();
     notes.absorb(&replayed.notes);
-    Ok(Replayed { notes, ..replayed })
+    replayed.notes = notes;
+    Ok(replayed)
 }

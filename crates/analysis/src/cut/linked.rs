@@ -3,216 +3,213 @@
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use foldhash::HashMap;
 use roaring::RoaringTreemap;
-use tracereel_model::{Batch, Event, Kind, Result, Span};
-use tracereel_timeline::{Brackets, Lanes, OpenSlice, Slice, Sorter};
+use tracereel_model::{Batch, Result, Span};
+use tracereel_timeline::{
+    Binder, Bound, Brackets, Connection, Family, Interval, OpenSlice, Pair, Point, Position, Slice,
+    Sorter,
+};
 
+use super::counters::LastSamples;
 use super::rules::{Rule, Rules, SiteRule};
 
-// The bits of a record's tag.
-const KEPT: u32 = 1;
+// The tags of what arrows are bound by.
+const DROPPED_SLICE: u32 = 0;
+const KEPT_SLICE: u32 = 1;
 const POINT: u32 = 2;
-const STARTS_ARROW: u32 = 4;
-const BINDS_TO_NEXT: u32 = 8;
-const ASYNC: u32 = 16;
-const ENDS_ARROW: u32 = 32;
 
-/// An event's position in its trace.
-pub fn position(batch: usize, row: usize) -> u64 {
-    (batch as u64) << 32 | row as u64
+fn tag_of_slice(is_kept: bool) -> u32 {
+    if is_kept { KEPT_SLICE } else { DROPPED_SLICE }
 }
 
-/// Starts sort before other ends at the same time.
-#[derive(Clone, Copy, Pod, Zeroable, PartialEq, Eq, PartialOrd, Ord)]
+/// Zeroes, for a slice.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct PlacedPoint {
+    position: Position,
+    point: Point,
+}
+
+/// A begin or an end.
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Point {
-    key: [u64; 2],
-    time: i64,
-    is_no_start: u32,
-    tag: u32,
-    position: u64,
-}
-
-/// Keeps the two points of each hop whose slices are both kept, and points that never were part of a hop.
-fn keep_hops(points: &[Point], kept: &mut Sorter<u64>) -> Result<()> {
-    // A device's clock can put the end of an arrow before its start.
-    let mut source = points.iter().position(|point| point.tag & STARTS_ARROW != 0);
-    // For each point, whether it is part of any hop, and of one that is kept.
-    let mut hops = vec![(false, false); points.len()];
-    for (index, point) in points.iter().enumerate() {
-        if let Some(from) = source.filter(|_| point.tag & STARTS_ARROW == 0) {
-            let is_kept = points[from].tag & point.tag & KEPT != 0;
-            [from, index].into_iter().for_each(|end| hops[end] = (true, hops[end].1 || is_kept));
-        }
-        source = if point.tag & ENDS_ARROW == 0 { Some(index) } else { source };
-    }
-    let mut points = points
-        .iter()
-        .zip(hops)
-        .filter(|(point, (is_paired, is_kept))| *is_kept || (!is_paired && point.tag & KEPT != 0));
-    points.try_for_each(|(point, _)| kept.push(point.position))
+struct Half {
+    position: Position,
+    /// The time that its slice must meet to be kept.
+    from: i64,
+    until: i64,
 }
 
 pub struct Linked {
-    /// The time in which anything is kept.
-    span: Span,
-    /// Whether the trace has arrows to decide.
-    has_points: bool,
-    /// A payload is a position, and for a point its key.
-    records: Sorter<Slice<[u64; 3]>>,
-    /// A payload is a position and a window.
-    brackets: Brackets<[i64; 3]>,
-    /// The time and position of each counter's last sample before its window.
-    counters: HashMap<String, (i64, u64)>,
+    /// The time in which arrows are to be decided.
+    arrows_within: Span,
+    slices_and_points: Sorter<Slice<PlacedPoint>>,
+    brackets: Brackets<Half>,
+    last_samples: LastSamples,
 }
 
-fn counter_identity(event: Event<'_>) -> String {
-    let keys: Vec<_> = event.args().map(|(key, _)| key).collect();
-    format!("{:?}{:?}{:?}{keys:?}", event.process(), event.name(), event.fields().get("id"))
+pub struct Decided {
+    /// The positions of the linked events that are kept.
+    pub kept: RoaringTreemap,
+    /// Whether any of them is a slice.
+    pub has_slices: bool,
 }
 
 impl Linked {
-    pub fn new(span: Span, has_points: bool, folder: &Path) -> Self {
+    pub fn new(folder: &Path) -> Self {
         Self {
-            span,
-            has_points,
-            records: Sorter::new(folder),
+            arrows_within: Span::NONE,
+            slices_and_points: Sorter::new(folder),
             brackets: Brackets::new(folder),
-            counters: HashMap::default(),
+            last_samples: LastSamples::default(),
         }
     }
 
-    pub fn add(&mut self, index: usize, batch: &Batch, sites: &[SiteRule], rules: &Rules) -> Result<()> {
+    pub fn follow_arrows_within(&mut self, span: Span) {
+        self.arrows_within = span;
+    }
+
+    pub fn add(
+        &mut self,
+        index: usize,
+        batch: &Batch,
+        sites: &[SiteRule],
+        rules: &Rules,
+    ) -> Result<()> {
         let rows = &batch.rows;
-        let mut last_samples = HashMap::default();
-        for (row, &number) in rows.sites.iter().enumerate() {
-            let (site, span) = (&sites[number as usize], Span::of(rows.starts[row], rows.durations[row]));
-            let (track, start, end, position) =
-                (site.track, span.start_ns, span.end_ns, position(index, row));
+        for (row, &site) in rows.sites.iter().enumerate() {
+            let site = &sites[site as usize];
+            let position = Position::new(index, row);
+            let span = rows.span_of(row);
+            let start = span.start_ns;
             match site.rule {
-                Rule::Bracket(bracket, is_admitted) => {
-                    let tag =
-                        u32::from(is_admitted) | if batch.event(row).kind().is_async() { ASYNC } else { 0 };
-                    let payload = [
-                        position as i64,
-                        site.window.start.max(rules.window.start),
-                        site.window.end.min(rules.window.end),
-                    ];
+                Rule::Bracket {
+                    bracket,
+                    is_admitted,
+                } => {
+                    let time = if is_admitted {
+                        rules.selected_time(site)
+                    } else {
+                        Interval::NEVER
+                    };
+                    let half = Half {
+                        position,
+                        from: time.start,
+                        until: time.end,
+                    };
                     self.brackets.push(
                         &bracket,
                         rows.slots_of(row),
-                        Slice { track, tag, start, end, payload },
+                        Slice::point(site.track, 0, start, half),
                     )?;
                 }
                 Rule::Counter
-                    if start < site.window.start.max(rules.window.start)
-                        && site.window.start < site.window.end =>
+                    if start < rules.selected_time(site).start && !site.time.is_empty() =>
                 {
-                    let last = last_samples
-                        .entry((number, batch.event(row).fields().get("id").and_then(|id| id.as_i64())))
-                        .or_insert((start, row));
-                    *last = (start, row).max(*last);
+                    self.last_samples.add(batch, position)
                 }
-                _ if !self.has_points || !span.touches(self.span) => {}
-                Rule::Point(link) => {
-                    let (event, [group, id]) = (batch.event(row), link.key(rows.slots_of(row)));
-                    let role = match event.kind() {
-                        Kind::FLOW_START => STARTS_ARROW,
-                        Kind::FLOW_END if event.fields().get("bp") != Some("e".into()) => {
-                            ENDS_ARROW | BINDS_TO_NEXT
-                        }
-                        Kind::FLOW_END => ENDS_ARROW,
-                        _ => 0,
+                _ if !span.touches(self.arrows_within) => {}
+                Rule::Point(arrow) => {
+                    let point = PlacedPoint {
+                        position,
+                        point: arrow.point(rows.slots_of(row), 0),
                     };
-                    self.records.push(Slice {
-                        track,
-                        tag: POINT | role,
-                        start,
-                        end: i64::MIN,
-                        payload: [position, group, id],
-                    })?;
+                    self.slices_and_points
+                        .push(Slice::point(site.track, POINT, start, point))?;
                 }
-                _ if site.holds_points => self.records.push(Slice {
-                    track,
-                    tag: rules.keeps(site, batch, row).into(),
+                _ if site.holds_points => self.slices_and_points.push(Slice {
+                    track: site.track,
+                    tag: tag_of_slice(rules.keeps(site, rows, row)),
                     start,
-                    end,
-                    payload: [0; 3],
+                    end: span.end_ns,
+                    payload: PlacedPoint::zeroed(),
                 })?,
                 _ => {}
             }
         }
-        for (start, row) in last_samples.into_values() {
-            let sample = (start, position(index, row));
-            self.counters
-                .entry(counter_identity(batch.event(row)))
-                .and_modify(|last| *last = sample.max(*last))
-                .or_insert(sample);
-        }
+        self.last_samples.end_batch(batch);
         Ok(())
     }
 
-    /// The positions of the linked events that are kept, and whether any of them is a slice.
-    pub fn decide(mut self, folder: &Path) -> Result<(RoaringTreemap, bool)> {
+    pub fn decide(mut self, folder: &Path) -> Result<Decided> {
         let mut kept = Sorter::new(folder);
         let mut has_slices = false;
-        self.brackets.pair(|begin, end| {
-            let [position, start, finish] = begin.payload;
-            let is_kept = begin.tag & KEPT != 0
-                && super::rules::Window { start, end: finish }.meets(begin.start, begin.end);
-            if is_kept {
-                has_slices = true;
-                [Some(position), end.map(|end| { end.payload }[0])]
-                    .into_iter()
-                    .flatten()
-                    .try_for_each(|position| kept.push(position as u64))?;
-            }
-            let (track, start, end) = (begin.track, begin.start, begin.end);
-            if self.has_points && begin.tag & ASYNC == 0 {
-                self.records.push(Slice { track, tag: is_kept.into(), start, end, payload: [0; 3] })
-            } else {
+        self.brackets.pair(
+            |Pair {
+                 begin, end, family, ..
+             }| {
+                let half = begin.payload;
+                let is_kept = Interval {
+                    start: half.from,
+                    end: half.until,
+                }
+                .meets(begin.start, begin.end);
+                if is_kept {
+                    has_slices = true;
+                    kept.push(half.position)?;
+                    if let Some(end) = end {
+                        kept.push(end.payload.position)?;
+                    }
+                }
+                if family == Family::THREAD && !self.arrows_within.is_none() {
+                    self.slices_and_points.push(Slice {
+                        tag: tag_of_slice(is_kept),
+                        ..begin.carrying(PlacedPoint::zeroed())
+                    })?;
+                }
                 Ok(())
-            }
-        })?;
-        self.counters.into_values().try_for_each(|(_, position)| kept.push(position))?;
-
-        let mut points = Sorter::new(folder);
-        let mut bind = |point: Slice<[u64; 3]>, slice: Option<OpenSlice>| {
-            let [position, group, id] = point.payload;
-            let (tag, is_no_start) =
-                (point.tag | slice.map_or(0, |slice| slice.tag), (point.tag & STARTS_ARROW == 0).into());
-            points.push(Point { key: [group, id], time: point.start, is_no_start, tag, position })
-        };
-        let (mut lanes, mut track, mut waiting) = (Lanes::default(), None, Vec::new());
-        for (record, ordinal) in self.records.finish()?.zip(0..) {
-            let record = record?;
-            if track.replace(record.track) != Some(record.track) {
-                waiting.drain(..).try_for_each(|point| bind(point, None))?;
-                lanes = Lanes::default();
-            }
-            if record.tag & POINT == 0 {
-                let slice = OpenSlice { start: record.start, end: record.end, ordinal, tag: record.tag };
-                lanes.open(slice, true);
-                waiting.drain(..).try_for_each(|point| bind(point, Some(slice)))?;
-                continue;
-            }
-            match lanes.holder(record.start, record.tag & BINDS_TO_NEXT != 0) {
-                None if record.tag & BINDS_TO_NEXT != 0 => waiting.push(record),
-                holder => bind(record, holder)?,
-            }
+            },
+        )?;
+        for position in self.last_samples.into_positions() {
+            kept.push(position)?;
         }
-
-        let (mut points, mut arrow) = (points.finish()?, Vec::<Point>::new());
-        loop {
-            let point = points.next().transpose()?;
-            if arrow.last().is_some_and(|last| point.is_none_or(|point| point.key != last.key)) {
-                keep_hops(&arrow, &mut kept)?;
-                arrow.clear();
-            }
-            let Some(point) = point else { break };
-            arrow.push(point);
-        }
-        Ok((kept.finish()?.collect::<Result<_>>()?, has_slices))
+        keep_arrows(self.slices_and_points, &mut kept, folder)?;
+        let kept = kept
+            .finish()?
+            .map(|position| Ok(position?.0))
+            .collect::<Result<_>>()?;
+        Ok(Decided { kept, has_slices })
     }
+}
+
+/// Keeps the two points of each arrow whose slices are both kept, and any lone point whose slice is.
+fn keep_arrows(
+    slices_and_points: Sorter<Slice<PlacedPoint>>,
+    kept: &mut Sorter<Position>,
+    folder: &Path,
+) -> Result<()> {
+    let mut binder = Binder::new(folder);
+    for (entry, ordinal) in slices_and_points.finish()?.zip(0..) {
+        let Slice {
+            track,
+            tag,
+            start,
+            end,
+            payload,
+        } = entry?;
+        if tag == POINT {
+            binder.add_point(track, start, payload.point, payload.position.0)?;
+        } else {
+            binder.add_slice(
+                track,
+                OpenSlice {
+                    start,
+                    end,
+                    ordinal,
+                    tag,
+                    family: Family::THREAD,
+                },
+            )?;
+        }
+    }
+    let is_on_kept = |point: Bound| point.slice_tag == KEPT_SLICE;
+    binder.connect(|connection| match connection {
+        Connection::Hop { from, to } if is_on_kept(from) && is_on_kept(to) => {
+            kept.push(Position(from.label))?;
+            kept.push(Position(to.label))
+        }
+        Connection::Alone(point) if is_on_kept(point) => kept.push(Position(point.label)),
+        _ => Ok(()),
+    })?;
+    Ok(())
 }

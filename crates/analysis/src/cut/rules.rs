@@ -1,49 +1,25 @@
 //! Whether an event belongs to a selection on its own account.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::path::Path;
 
-use foldhash::HashMap;
-use roaring::RoaringTreemap;
-use tracereel_model::{ActivityType, Batch, Kind, Link, Site, Span, Summary};
-use tracereel_timeline::Bracket;
+use tracereel_dialects::kineto;
+use tracereel_model::{
+    ActivityType, Batch, ErrorKind, Kind, Result, Rows, Site, Span, Summary, number_ranges,
+};
+use tracereel_timeline::{
+    ArrowEnd, Bracket, Interval, Launched, Link, Scanner, StepMark, Steps, TrackNumbers,
+};
 
-use super::Selection;
-use super::steps::step_of;
-use crate::scan::TrackNumbers;
-
-/// From a start up to but not including an end.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Window {
-    pub start: i64,
-    pub end: i64,
-}
-
-impl Window {
-    pub const ALWAYS: Self = Self { start: i64::MIN, end: i64::MAX };
-    pub const NEVER: Self = Self { start: i64::MAX, end: i64::MIN };
-
-    #[inline]
-    pub fn holds(self, time: i64) -> bool {
-        self.start <= time && time < self.end
-    }
-
-    /// Whether something starts within the window or reaches into it.
-    #[inline]
-    pub fn meets(self, start: i64, end: i64) -> bool {
-        start < self.end && (start >= self.start || end > self.start) && self.start < self.end
-    }
-
-    pub fn span(self) -> Span {
-        Span { start_ns: self.start, end_ns: self.end }
-    }
-}
+use crate::selection::{FLOW_TYPE, Selection};
 
 /// How the events of a site are judged.
 #[derive(Clone, Copy)]
 pub enum Rule {
     Never,
     Always,
-    /// By whether it meets the window.
+    /// By whether it meets the selected time.
     Time,
     /// A call, which belongs to the step in which it starts.
     Launch,
@@ -51,64 +27,115 @@ pub enum Rule {
     Launched(Link),
     /// An annotation on a device, which belongs with the activities under it.
     OverLaunched,
-    /// By time; the last before the window is kept too.
+    /// By time; the last before the selected time is kept too.
     Counter,
     /// With its partner. The begin's site decides whether the pair is admitted.
-    Bracket(Bracket, bool),
+    Bracket {
+        bracket: Bracket,
+        is_admitted: bool,
+    },
     /// With the slice that it is on, and with the other end of its arrow.
-    Point(Link),
+    Point(ArrowEnd),
+}
+
+impl Rule {
+    /// Whether an event can be kept for the sake of another.
+    #[inline]
+    pub fn is_linked(&self) -> bool {
+        matches!(self, Self::Bracket { .. } | Self::Point(_) | Self::Counter)
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct SiteRule {
     pub rule: Rule,
-    pub window: Window,
+    /// That of its rank's selected steps, or without steps the selected time.
+    pub time: Interval,
     pub track: u32,
     /// Whether an arrow can be on its events.
     pub holds_points: bool,
 }
 
+/// By rank, the time of the selected steps.
+type StepTimes = BTreeMap<Option<u32>, Interval>;
+
 pub struct Rules {
     pub selection: Selection,
-    /// By rank, the time of the selected steps. `None` unless steps are selected.
-    pub step_windows: Option<BTreeMap<Option<u32>, Window>>,
-    /// The time that `--from` and `--to` select.
-    pub window: Window,
-    /// The correlation ids of the calls in the selected steps.
-    pub launched: RoaringTreemap,
-    /// By track, the time of the device activities that those launched.
-    pub reach: HashMap<u32, Span>,
-    pub tracks: TrackNumbers,
-    /// Whether a span belongs only to the step in which it starts, as it must if steps are to add up.
-    pub goes_by_start: bool,
+    /// `None` unless steps are selected.
+    step_times: Option<StepTimes>,
+    /// The time between the selection's earliest and latest.
+    time: Interval,
+    /// Whether device activities belong with their launches, as they do to steps in a trace that has both.
+    follows_launches: bool,
+    launched: Launched,
+    tracks: TrackNumbers,
+    goes_by_start: bool,
 }
 
 impl Rules {
-    /// The time that the host's events are selected from, over all ranks.
-    pub fn host_span(&self) -> Span {
-        let all = |windows: &BTreeMap<_, Window>| {
-            windows.values().fold(Span::NONE, |all, window| all.union(window.span()))
+    /// Finds the selected steps, and what they launched.
+    pub fn new(scanner: &mut Scanner, selection: &Selection, folder: &Path) -> Result<Self> {
+        let summary = scanner.summary();
+        let from_start = |offset| summary.span().start_ns.saturating_add(offset);
+        let is_call = |name: &String| {
+            ActivityType::from_name(name).is_some_and(ActivityType::is_runtime_call)
         };
-        self.step_windows.as_ref().map_or(self.window.span(), all)
+        let mut rules = Self {
+            selection: selection.clone(),
+            step_times: None,
+            time: Interval {
+                start: selection.from_ns.map_or(Interval::ALWAYS.start, from_start),
+                end: selection.to_ns.map_or(Interval::ALWAYS.end, from_start),
+            },
+            follows_launches: selection.steps.is_some() && summary.types.keys().any(is_call),
+            launched: Launched::default(),
+            tracks: TrackNumbers::default(),
+            goes_by_start: false,
+        };
+        if let Some(wanted) = &selection.steps {
+            let times = find_step_times(scanner, selection, wanted, folder)?;
+            // A call that is itself left out still brings its kernels.
+            rules.launched = Launched::find(
+                scanner,
+                &mut rules.tracks,
+                span_of(&times),
+                |site, summary| time_of_rank(&times, summary.rank_of(site)),
+            )?;
+            rules.step_times = Some(times);
+        }
+        Ok(rules)
+    }
+
+    /// Makes a span belong only to the step in which it starts, as it must if steps are to add up.
+    pub fn go_by_start(&mut self) {
+        self.goes_by_start = self.step_times.is_some();
+    }
+
+    /// The time in which anything is kept on its own account, over all ranks and devices.
+    pub fn span(&self) -> Span {
+        let on_host = self.step_times.as_ref().map_or(self.time.span(), span_of);
+        on_host.union(self.launched.span())
+    }
+
+    /// The time that is selected of a site, by steps and otherwise.
+    pub fn selected_time(&self, site: &SiteRule) -> Interval {
+        site.time.within(self.time)
     }
 
     pub fn of_sites(&mut self, batch: &Batch, summary: &Summary) -> Vec<SiteRule> {
-        let has_launches = summary
-            .types
-            .keys()
-            .any(|name| ActivityType::from_name(name).is_some_and(ActivityType::is_runtime_call));
         let tracks = self.tracks.of_sites(batch);
         let rules = batch.sites().zip(tracks).map(|(site, track)| {
             let rank = summary.rank_of(site);
-            let window = self
-                .step_windows
-                .as_ref()
-                .map_or(self.window, |windows| windows.get(&rank).copied().unwrap_or(Window::NEVER));
-            let rule =
-                if self.selection.admits_rank(rank) { self.rule(site, has_launches) } else { Rule::Never };
             SiteRule {
-                rule,
-                window,
+                rule: if self.selection.admits_rank(rank) {
+                    self.rule(site)
+                } else {
+                    Rule::Never
+                },
+                time: self
+                    .step_times
+                    .as_ref()
+                    .map_or(self.time, |times| time_of_rank(times, rank)),
                 track,
                 holds_points: site.kind() == Kind::SPAN || site.kind().is_instant(),
             }
@@ -116,68 +143,142 @@ impl Rules {
         rules.collect()
     }
 
-    fn rule(&self, site: Site<'_>, has_launches: bool) -> Rule {
-        let (kind, activity, selection) = (site.kind(), site.activity(), &self.selection);
-        let is_admitted = selection.admits(site);
-        let link = || Link::correlation(site).filter(|_| has_launches && selection.steps.is_some());
-        let is_other_step = |number: Option<u64>| {
-            selection.steps.as_ref().zip(number).is_some_and(|(steps, number)| !steps.contains(&number))
-        };
-        match Bracket::of(site) {
-            _ if site.is_blank() => Rule::Never,
-            _ if kind == Kind::METADATA || kind.is_flow() => match Link::of(site) {
+    fn rule(&self, site: Site<'_>) -> Rule {
+        let selection = &self.selection;
+        if site.is_blank() {
+            return Rule::Never;
+        }
+        if selection.takes_ranks_whole() {
+            return Rule::Always;
+        }
+        if site.kind() == Kind::METADATA || site.kind().is_flow() {
+            return match ArrowEnd::of_flow(site) {
                 _ if selection.drops_type(site) => Rule::Never,
-                Some(_) if selection.types.iter().any(|name| name == "flow") => Rule::Time,
-                link => link.map_or(Rule::Always, Rule::Point),
-            },
-            Some(bracket) if site.layout().has_start => Rule::Bracket(bracket, is_admitted),
-            _ if !is_admitted || is_other_step(step_of(site, selection.step_name.as_deref()).flatten()) => {
+                Some(_) if selection.types.iter().any(|name| name == FLOW_TYPE) => Rule::Time,
+                Some(arrow) => Rule::Point(arrow),
+                None => Rule::Always,
+            };
+        }
+        let is_admitted = selection.admits(site);
+        if let Some(bracket) = Bracket::of(site) {
+            return Rule::Bracket {
+                bracket,
+                is_admitted,
+            };
+        }
+        let mark = StepMark::of(site, selection.step_name.as_deref());
+        let is_other_step =
+            matches!(mark, StepMark::Numbered(number) if selection.leaves_out_step(number));
+        if !is_admitted || is_other_step || (!site.is_timed() && selection.limits_time()) {
+            Rule::Never
+        } else if !site.is_timed() {
+            Rule::Always
+        } else if site.kind() == Kind::COUNTER {
+            Rule::Counter
+        } else if self.follows_launches {
+            self.rule_by_launch(site)
+        } else {
+            Rule::Time
+        }
+    }
+
+    fn rule_by_launch(&self, site: Site<'_>) -> Rule {
+        if site.activity() == ActivityType::GPU_USER_ANNOTATION {
+            let step =
+                kineto::step_named(site.name()).filter(|_| self.selection.step_name.is_none());
+            if step.is_some_and(|number| self.selection.leaves_out_step(number)) {
                 Rule::Never
+            } else {
+                Rule::OverLaunched
             }
-            _ if !site.layout().has_start => {
-                if selection.limits_time() {
-                    Rule::Never
-                } else {
-                    Rule::Always
-                }
-            }
-            _ if kind == Kind::COUNTER => Rule::Counter,
-            _ if activity.is_runtime_call() => link().map_or(Rule::Time, |_| Rule::Launch),
-            _ if activity == ActivityType::GPU_USER_ANNOTATION
-                && has_launches
-                && selection.steps.is_some() =>
-            {
-                let number = site.name().strip_prefix("ProfilerStep#").and_then(|number| number.parse().ok());
-                if selection.step_name.is_none() && is_other_step(number) {
-                    Rule::Never
-                } else {
-                    Rule::OverLaunched
-                }
-            }
-            _ if activity.is_on_device() => link().map_or(Rule::Time, Rule::Launched),
-            _ => Rule::Time,
+        } else if Link::of_launch_call(site).is_some() {
+            Rule::Launch
+        } else {
+            Link::of_launched(site).map_or(Rule::Time, Rule::Launched)
         }
     }
 
     /// Whether the event in `row` is kept, leaving aside what depends on other events of its kind.
     #[inline]
-    pub fn keeps(&self, site: &SiteRule, batch: &Batch, row: usize) -> bool {
-        let Span { start_ns: start, end_ns: end } =
-            Span::of(batch.rows.starts[row], batch.rows.durations[row]);
+    pub fn keeps(&self, site: &SiteRule, rows: &Rows, row: usize) -> bool {
+        let span = rows.span_of(row);
+        let Span {
+            start_ns: start,
+            end_ns: end,
+        } = span;
         let by_step = match site.rule {
-            Rule::Never | Rule::Bracket(..) | Rule::Point(_) => return false,
+            Rule::Never | Rule::Bracket { .. } | Rule::Point(_) => return false,
             Rule::Always => return true,
-            Rule::Time | Rule::Launch if self.goes_by_start => site.window.holds(start),
-            Rule::Time | Rule::Counter => site.window.meets(start, end),
+            Rule::Time | Rule::Launch if self.goes_by_start => site.time.holds(start),
+            Rule::Time | Rule::Counter => site.time.meets(start, end),
             Rule::Launch => {
-                site.window.holds(start)
-                    || (start < site.window.start && end >= site.window.end && site.window != Window::NEVER)
+                let encloses_steps = start < site.time.start && end >= site.time.end;
+                site.time.holds(start) || (encloses_steps && site.time != Interval::NEVER)
             }
-            Rule::Launched(link) => self.launched.contains(link.id(batch.rows.slots_of(row)) as u64),
-            Rule::OverLaunched => self.reach.get(&site.track).is_some_and(|reach| {
-                start.saturating_add(1) < reach.end_ns && end.saturating_sub(1) > reach.start_ns
-            }),
+            Rule::Launched(link) => self.launched.holds(&link, rows.slots_of(row)),
+            Rule::OverLaunched => self.launched.is_under(site.track, span),
         };
-        by_step && self.window.meets(start, end)
+        by_step && self.time.meets(start, end)
     }
+}
+
+fn time_of_rank(times: &StepTimes, rank: Option<u32>) -> Interval {
+    times.get(&rank).copied().unwrap_or(Interval::NEVER)
+}
+
+fn span_of(times: &StepTimes) -> Span {
+    times
+        .values()
+        .map(|time| time.span())
+        .fold(Span::NONE, Span::union)
+}
+
+fn find_step_times(
+    scanner: &mut Scanner,
+    selection: &Selection,
+    wanted: &RangeInclusive<u64>,
+    folder: &Path,
+) -> Result<StepTimes> {
+    let step_name = selection.step_name.as_deref();
+    let mut searched = Span::ALL;
+    if step_name.is_none() {
+        let indexed = scanner
+            .summary()
+            .steps
+            .iter()
+            .filter(|(number, _)| wanted.contains(number));
+        searched = indexed.map(|(_, &span)| span).fold(Span::NONE, Span::union);
+    }
+    let found = Steps::find(scanner, step_name, searched, folder)?;
+    let mut times = StepTimes::new();
+    for (rank, steps) in found
+        .by_rank()
+        .filter(|&(rank, _)| selection.admits_rank(rank))
+    {
+        let mut steps = steps.iter().filter(|step| wanted.contains(&step.number));
+        if let Some(first) = steps.next() {
+            let last = steps.next_back().unwrap_or(first);
+            times.insert(
+                rank,
+                Interval {
+                    start: first.time.start,
+                    end: last.time.end,
+                },
+            );
+        }
+    }
+    // The summary, from which other such errors are made, does not know these steps.
+    if let Some(name) = step_name
+        && times.is_empty()
+        && selection.admits_rank(scanner.summary().facts.rank)
+    {
+        let steps = found.by_rank().flat_map(|(_, steps)| steps);
+        let numbers: BTreeSet<_> = steps.map(|step| step.number).collect();
+        let contents = format!(
+            "annotations named {name:?} make steps: {}",
+            number_ranges(numbers)
+        );
+        return Err(ErrorKind::NoMatch(contents).into());
+    }
+    Ok(times)
 }

@@ -1,59 +1,95 @@
-use std::collections::{BTreeMap, BTreeSet};
+//! What one pass tells of a rank.
 
-use tracereel_model::{Batch, Id, Kind};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use super::align::Collectives;
-use super::edit::{ProcessEdit, id_fields};
+use foldhash::HashSet;
+use tracereel_dialects::{kineto, merged};
+use tracereel_model::{Batch, Id, Kind, Site};
 
-/// What one pass tells of a rank.
+use crate::ranks::{IdField, PROCESS_NAME, PROCESS_SORT_INDEX, ProcessNote, id_fields};
+
 #[derive(Default)]
-pub struct Survey {
-    pub processes: BTreeMap<Id, ProcessEdit>,
-    pub id_range: Option<(i64, i64)>,
-    pub collectives: Collectives,
+pub struct RankSurvey {
+    /// Their ids, names and places.
+    pub processes: BTreeMap<Id, ProcessNote>,
+    /// The least and the greatest of 0 and its linking ids.
+    least_id: i64,
+    greatest_id: i64,
     pub host: Option<String>,
     pub keys: Vec<String>,
 }
 
-impl Survey {
+impl RankSurvey {
+    pub fn id_range(&self) -> RangeInclusive<i64> {
+        self.least_id..=self.greatest_id
+    }
+
     pub fn add(&mut self, batch: &Batch) {
-        self.keys.extend(batch.properties.iter().map(|property| property.key.clone()));
-        self.host = batch
-            .properties
-            .iter()
-            .find(|property| property.key == "host_name")
-            .map(|host| host.json.clone())
-            .or(self.host.take());
-        let mut tracks = BTreeSet::new();
-        for site in
-            batch.sites().filter(|site| !site.is_blank() && tracks.insert(site.record().track.process))
-        {
-            self.processes.entry(site.process()).or_default();
-        }
-        let id_slots: Vec<Vec<_>> = batch
-            .sites()
-            .map(|site| {
-                id_fields(site).into_iter().filter_map(|(is_slot, slot)| is_slot.then_some(slot)).collect()
-            })
-            .collect();
-        for (row, &site) in batch.rows.sites.iter().enumerate() {
-            for id in id_slots[site as usize].iter().map(|&slot| batch.rows.slots_of(row)[slot]) {
-                self.id_range =
-                    Some(self.id_range.map_or((id, id), |(least, most)| (least.min(id), most.max(id))));
+        for property in &batch.properties {
+            self.keys.push(property.key.clone());
+            if property.key == kineto::HOST_NAME {
+                self.host = Some(property.json.clone());
             }
-            if batch.tables.sites[site as usize].kind == Kind::METADATA {
-                let event = batch.event(row);
-                let process = self.processes.entry(event.process()).or_default();
-                match event.name() {
-                    "process_name" => {
-                        process.name = event.arg("name").map(|name| Id::of(Some(name)).to_string())
-                    }
-                    "process_sort_index" => {
-                        process.sort_index = event.arg("sort_index").and_then(|index| index.as_i64())
-                    }
-                    _ => {}
+        }
+        self.add_processes(batch);
+        let id_slots: Vec<_> = batch.sites().map(|site| self.id_slots_of(site)).collect();
+        for (row, &site) in batch.rows.sites.iter().enumerate() {
+            for &slot in &id_slots[site as usize] {
+                self.add_id(batch.rows.slots_of(row)[slot]);
+            }
+        }
+    }
+
+    fn add_processes(&mut self, batch: &Batch) {
+        let mut seen = HashSet::default();
+        for site in batch.sites().filter(|site| !site.is_blank()) {
+            let id = site.record().track.process;
+            if seen.insert(id) {
+                let process = self.processes.entry(site.process()).or_default();
+                if let Some(spelt) = site.value(id)
+                    && process.id.is_empty()
+                {
+                    process.id.push(spelt);
                 }
             }
         }
+        for event in batch.events_where(|site| site.kind() == Kind::METADATA) {
+            let process = self.processes.entry(event.process()).or_default();
+            match event.name() {
+                PROCESS_NAME => process.name = Some(Id::of(event.arg("name")).to_string()),
+                PROCESS_SORT_INDEX => {
+                    process.sort_index = Some(
+                        event
+                            .arg("sort_index")
+                            .and_then(|index| index.as_i64())
+                            .unwrap_or(0),
+                    )
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Takes in a site's constant ids, and tells the slots that have others.
+    fn id_slots_of(&mut self, site: Site<'_>) -> Vec<usize> {
+        let mut slots = Vec::new();
+        for field in id_fields(site) {
+            match field {
+                IdField::Slot(slot) => slots.push(slot),
+                IdField::Constant(position) => {
+                    let text = site
+                        .value(site.constants()[position])
+                        .and_then(|id| id.as_str());
+                    self.add_id(text.and_then(merged::number_of_text_id).unwrap_or(0));
+                }
+            }
+        }
+        slots
+    }
+
+    fn add_id(&mut self, id: i64) {
+        self.least_id = self.least_id.min(id);
+        self.greatest_id = self.greatest_id.max(id);
     }
 }

@@ -1,9 +1,12 @@
 //! What `stats` finds. Times are nanoseconds.
 
 use serde::Serialize;
+use tracereel_dialects::{aiter, data_types_text};
+use tracereel_model::{ActivityType, KernelStat, Packer, Site, Value};
 
 /// Where the time went.
 #[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Stats {
     /// Every group, largest total first.
     pub rows: Vec<StatsRow>,
@@ -19,6 +22,7 @@ pub struct Stats {
 
 /// The spans of one group.
 #[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct StatsRow {
     /// The name as the trace has it, or whatever else the rows are grouped by.
     pub name: String,
@@ -30,9 +34,9 @@ pub struct StatsRow {
     pub type_name: String,
     /// How many there are.
     pub count: u64,
-    /// The sum of their durations.
+    /// The sum of their durations. One that is inside another of the row adds nothing.
     pub total_ns: i64,
-    /// That sum, less the selected spans directly inside them.
+    /// The sum of all their durations, less those of the selected spans directly inside them.
     pub self_ns: i64,
     /// The mean duration.
     pub mean_ns: i64,
@@ -51,6 +55,7 @@ pub struct StatsRow {
 
 /// The size, resources and precision of a kernel launch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct KernelDetail {
     /// Work-items in each dimension.
     pub global_size: Option<[u64; 3]>,
@@ -74,6 +79,7 @@ pub struct KernelDetail {
 
 /// How one device spent the time from its first activity to its last. Overlapping work counts once.
 #[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct DeviceStats {
     /// Its rank.
     pub rank: Option<u32>,
@@ -99,6 +105,7 @@ pub struct DeviceStats {
 
 /// The rank that the others wait for.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Straggler {
     /// The rank.
     pub rank: u32,
@@ -108,4 +115,55 @@ pub struct Straggler {
     pub time_ns: i64,
     /// The median over all ranks.
     pub median_ns: i64,
+}
+
+impl StatsRow {
+    /// Whether it is anything but the profiler's own span.
+    pub(crate) fn is_work(&self) -> bool {
+        Some(self.type_name.as_str()) != ActivityType::TRACE.name()
+    }
+}
+
+impl KernelDetail {
+    pub(super) fn of(site: Site<'_>) -> Self {
+        let stats = site.kernel().copied().unwrap_or_default();
+        let mut grid = None;
+        if let (Some(global), Some(group)) = (stats.global_size, stats.group_size) {
+            grid = Some(std::array::from_fn(|axis| {
+                global[axis].div_ceil(group[axis].max(1).into())
+            }));
+        }
+        Self {
+            global_size: stats.global_size,
+            grid,
+            group_size: stats.group_size,
+            registers: stats.get(KernelStat::UsedVgprs),
+            lds_bytes: stats.get(KernelStat::UsedLdsBytes),
+            occupancy_percent: stats.occupancy_percent,
+            dtype: data_types_text(site),
+            quantisation: aiter::quantisation(site).map(|quantisation| quantisation.to_string()),
+            activation: aiter::activation(site).map(|activation| activation.to_string()),
+        }
+    }
+
+    /// Appends bytes that are equal only for equal details.
+    pub(super) fn put_key(&self, key: &mut Packer) {
+        for axis in 0..3 {
+            key.push(
+                self.global_size
+                    .map_or(Value::Null, |size| size[axis].into()),
+            );
+            key.push(
+                self.group_size
+                    .map_or(Value::Null, |size| size[axis].into()),
+            );
+        }
+        for number in [self.registers, self.lds_bytes] {
+            key.push(number.map_or(Value::Null, Value::from));
+        }
+        key.push(self.occupancy_percent.map_or(Value::Null, Value::from));
+        for text in [&self.dtype, &self.quantisation, &self.activation] {
+            key.push(text.as_ref().map_or(Value::Null, Value::from));
+        }
+    }
 }

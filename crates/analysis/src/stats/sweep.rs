@@ -1,278 +1,219 @@
-//! Sorts one trace's spans, and sweeps them for self time and busy time.
-
-use std::collections::BTreeMap;
-use std::path::Path;
+//! Follows one trace's spans in order, for total, self and busy time.
 
 use foldhash::HashMap;
-use tracereel_model::{ActivityType, Batch, DeviceId, Id, Kind, Link, Result, Site, Span, Summary};
-use tracereel_timeline::{Bracket, Brackets, Lanes, OpenSlice, Slice, Sorter, UNENDED};
+use tracereel_model::{Result, Summary};
+use tracereel_timeline::{Family, Lanes, OpenSlice, Sorted};
 
-use super::device::{DeviceSweep, is_communication, work_of};
+use super::collect::TaggedSpan;
+use super::device::{DeviceSweep, Devices};
 use super::groups::Groups;
-use super::{DeviceStats, GroupBy, KernelDetail, StatsOptions};
-use crate::Launches;
-use crate::cut::steps::Steps;
-use crate::scan::TrackNumbers;
-
-// A record's track is a thread's or stream's number, or one of these.
-/// Plus the number of a device, whose streams are swept together. The tag is then the sort of work.
-const DEVICE: u32 = 1 << 31;
-const ASYNC: u32 = DEVICE - 1;
-
-// A record's tag is a group's number, plus these.
-const KERNEL: u32 = 1 << 31;
-const ON_DEVICE: u32 = 1 << 30;
-const COLLECTIVE: u32 = 1 << 29;
-const UNSELECTED: u32 = COLLECTIVE - 1;
-
-type Record = Slice<[u8; 0]>;
-
-/// What a first pass has told of the trace.
-#[derive(Default)]
-pub struct Context<'a> {
-    pub summary: Option<&'a Summary>,
-    pub launches: Launches,
-    pub steps: Steps,
-}
+use super::report::DeviceStats;
+use super::straggler::Effort;
+use super::tag::{Scope, Tag, work_of_tag};
 
 #[derive(Default)]
-pub struct Found {
+pub struct Swept {
     pub spans: u64,
+    /// The sum of all self times, but for the profiler's own span.
+    pub total_ns: i64,
     pub devices: Vec<DeviceStats>,
-    pub ranks: BTreeMap<u32, [i64; 2]>,
+    /// For each of the host's tracks, by number.
+    pub efforts: Vec<(u32, Effort)>,
     pub lost_timestamps: u64,
+    /// How many kernels span later ones.
     pub inflated: u64,
-    pub unended: u64,
-    pub summary: Summary,
 }
 
-struct Plan {
-    track: u32,
-    tag: u32,
-    bracket: Option<Bracket>,
-    /// The number of its device, and its sort of work there.
-    work: Option<(u32, u32)>,
+pub fn sweep(
+    spans: Sorted<TaggedSpan>,
+    devices: Devices,
+    summary: &Summary,
+    groups: &mut Groups,
+) -> Result<Swept> {
+    let zeros_are_lost = summary.lost_timestamps() > 0;
+    let mut device_sweeps = devices.into_sweeps(summary);
+    let mut sweeper = Sweeper {
+        recursion: Recursion::new(groups.len()),
+        groups,
+        swept: Swept::default(),
+        scope: None,
+        lanes: Lanes::default(),
+        last_inflated: None,
+    };
+    for (span, ordinal) in spans.zip(0..) {
+        let TaggedSpan {
+            track,
+            tag,
+            start,
+            end,
+            ..
+        } = span?;
+        let is_lost = zeros_are_lost && start == 0;
+        let slice = OpenSlice {
+            start,
+            end,
+            ordinal,
+            tag,
+            family: Family::THREAD,
+        };
+        match Scope::from_code(track) {
+            Scope::Device(_) if is_lost => {}
+            Scope::Device(number) => {
+                device_sweeps[number as usize].add(work_of_tag(tag), start, end)
+            }
+            scope => {
+                sweeper.enter(scope);
+                if is_lost {
+                    sweeper.add_lost(slice)?
+                } else {
+                    sweeper.add(slice)?
+                }
+            }
+        }
+    }
+    Ok(Swept {
+        devices: device_sweeps.into_iter().map(DeviceSweep::finish).collect(),
+        ..sweeper.swept
+    })
 }
 
-pub struct Spans<'a> {
-    options: &'a StatsOptions,
-    context: Context<'a>,
-    summary: Summary,
-    records: Sorter<Record>,
-    brackets: Brackets<[u8; 0]>,
-    tracks: TrackNumbers,
-    /// The process of each of the host's tracks.
-    processes: HashMap<u32, Id>,
-    /// Each device's process, id, and time with and without the activities at zero.
-    devices: Vec<(Id, DeviceId, [Span; 2])>,
-    /// Positions in `devices`, by process and device number.
-    device_numbers: HashMap<(Id, u32), u32>,
+/// The outermost span of a row on a lane.
+#[derive(Clone, Copy, Default)]
+struct Outermost {
+    /// Which of the scopes so far it is in, from 1.
+    scope: u32,
+    end: i64,
 }
 
-impl<'a> Spans<'a> {
-    pub fn new(options: &'a StatsOptions, context: Context<'a>, folder: &Path) -> Self {
-        let (summary, tracks, processes, devices) = Default::default();
+/// Tells the spans that are inside another of their row.
+struct Recursion {
+    scope: u32,
+    /// By row. Nearly all spans are on the first lane, so it needs no hashing.
+    on_first_lane: Vec<Outermost>,
+    /// By row and lane.
+    on_other_lanes: HashMap<[u32; 2], Outermost>,
+}
+
+impl Recursion {
+    fn new(groups: usize) -> Self {
         Self {
-            options,
-            context,
-            summary,
-            records: Sorter::new(folder),
-            brackets: Brackets::new(folder),
-            tracks,
-            processes,
-            devices,
-            device_numbers: HashMap::default(),
+            scope: 0,
+            on_first_lane: vec![Outermost::default(); groups],
+            on_other_lanes: HashMap::default(),
         }
     }
 
-    fn group(&self, site: Site<'_>, step: Option<u64>, groups: &mut Groups) -> u32 {
-        let summary = self.context.summary.unwrap_or(&self.summary);
-        let rank = || summary.rank_of(site).map(|rank| format!("rank {rank}"));
-        let device = || {
-            summary
-                .device_of(site)
-                .map(|id| (rank().map_or(id.to_string(), |rank| format!("{rank} {id}")), id.instance))
+    #[inline]
+    fn is_outermost(&mut self, group: u32, lane: u32, slice: OpenSlice) -> bool {
+        let outermost = match lane {
+            0 => &mut self.on_first_lane[group as usize],
+            _ => self.on_other_lanes.entry([group, lane]).or_default(),
         };
-        let label = match self.options.by {
-            GroupBy::Name | GroupBy::Type => None,
-            GroupBy::Device => Some(device().map_or("host".to_owned(), |(device, _)| device)),
-            GroupBy::Stream => Some(device().map_or("host".to_owned(), |(device, stream)| {
-                stream.map_or(device.clone(), |stream| format!("{device} stream {stream}"))
-            })),
-            GroupBy::Rank => Some(rank().unwrap_or("no rank".to_owned())),
-            GroupBy::Step => Some(step.map_or("no step".to_owned(), |step| format!("step {step}"))),
-            GroupBy::Dtype => Some(site.data_types_text().unwrap_or("no dtype".to_owned())),
+        if outermost.scope == self.scope && slice.start < outermost.end {
+            return false;
+        }
+        *outermost = Outermost {
+            scope: self.scope,
+            end: slice.end,
         };
-        let name = label.as_deref().unwrap_or(if self.options.by == GroupBy::Type {
-            site.type_name()
-        } else {
-            site.name()
-        });
-        let kernel =
-            (self.options.kernels && self.options.by == GroupBy::Name).then(|| KernelDetail::of(site));
-        groups.number(name, site.type_name(), label.is_none(), kernel)
+        true
     }
+}
 
-    fn device_number(&mut self, process: Id, id: DeviceId) -> u32 {
-        *self.device_numbers.entry((process, id.device)).or_insert_with_key(|(process, _)| {
-            self.devices.push((process.clone(), DeviceId { instance: None, ..id }, [Span::NONE; 2]));
-            self.devices.len() as u32 - 1
-        })
-    }
+struct Sweeper<'a> {
+    groups: &'a mut Groups,
+    swept: Swept,
+    scope: Option<Scope>,
+    lanes: Lanes,
+    recursion: Recursion,
+    /// The ordinal of the kernel that was last counted as inflated.
+    last_inflated: Option<u64>,
+}
 
-    fn plan(&mut self, site: Site<'_>, track: u32, groups: &mut Groups) -> Option<Plan> {
-        let (bracket, activity) = (Bracket::of(site), site.activity());
-        let is_selected = self.options.selection.admits(site)
-            && (!self.options.kernels || activity == ActivityType::KERNEL);
-        (site.layout().has_start && (bracket.is_some() || site.kind() == Kind::SPAN && is_selected))
-            .then_some(())?;
-        let work = work_of(site).zip(site.device()).filter(|_| bracket.is_none());
-        let work = work.map(|(work, id)| (self.device_number(site.process(), id), work));
-        if !activity.is_on_device() {
-            self.processes.entry(track).or_insert_with(|| site.process());
+impl Sweeper<'_> {
+    #[inline]
+    fn enter(&mut self, scope: Scope) {
+        if self.scope == Some(scope) {
+            return;
         }
-        let flags = [
-            (activity == ActivityType::KERNEL, KERNEL),
-            (activity.is_on_device(), ON_DEVICE),
-            (is_communication(site), COLLECTIVE),
-        ];
-        let flags: u32 = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).sum();
-        let is_end = site.kind() == Kind::END || site.kind().is_async_end();
-        let group = if is_selected && !is_end { self.group(site, None, groups) } else { UNSELECTED };
-        Some(Plan {
-            track: if site.kind().is_async() { ASYNC } else { track },
-            tag: flags | group,
-            bracket,
-            work,
-        })
-    }
-
-    /// The step that an event starts in; for a device activity, the one that launched it.
-    fn step_of(&self, batch: &Batch, row: usize) -> Option<u64> {
-        let event = batch.event(row);
-        let is_launched = event.activity().is_on_device() && !self.context.launches.is_empty();
-        let link = is_launched.then(|| Link::correlation(*event)).flatten();
-        let time =
-            link.map_or(event.start_ns(), |link| self.context.launches.start_of(link.id(event.slots())))?;
-        let steps = self.context.steps.get(&self.context.summary?.rank_of(*event))?;
-        steps[..steps.partition_point(|step| step.start <= time)]
-            .last()
-            .filter(|step| time < step.end)
-            .map(|step| step.number)
-    }
-
-    pub fn add(&mut self, mut batch: Batch, groups: &mut Groups) -> Result<()> {
-        match self.context.summary {
-            Some(summary) if self.options.kernels => self.context.launches.complete(&mut batch, summary),
-            Some(_) => {}
-            None => _ = self.summary.add(&batch),
+        self.scope = Some(scope);
+        self.lanes.clear();
+        self.recursion.scope += 1;
+        if let Scope::Track(number) = scope {
+            self.swept.efforts.push((number, Effort::default()));
         }
-        let tracks = self.tracks.of_sites(&batch);
-        let plans: Vec<_> =
-            batch.sites().zip(tracks).map(|(site, track)| self.plan(site, track, groups)).collect();
-        let (rows, mut stepped) = (&batch.rows, HashMap::default());
-        for (row, &site) in rows.sites.iter().enumerate() {
-            let Some(Plan { track, tag, bracket, work }) = &plans[site as usize] else { continue };
-            let (start, end) = (rows.starts[row], rows.starts[row].saturating_add(rows.durations[row]));
-            let mut record = Slice { track: *track, tag: *tag, start, end, payload: [] };
-            if self.options.by == GroupBy::Step && tag & UNSELECTED != UNSELECTED {
-                let step = self.step_of(&batch, row);
-                record.tag = tag & !UNSELECTED
-                    | *stepped
-                        .entry((site, step))
-                        .or_insert_with(|| self.group(*batch.event(row), step, groups));
+    }
+
+    /// A span whose start is lost is inside nothing, and nothing is inside it.
+    fn add_lost(&mut self, slice: OpenSlice) -> Result<()> {
+        self.swept.lost_timestamps += 1;
+        let group = self.count(slice, None)?;
+        self.groups.add_to_total(group, duration_of(slice));
+        Ok(())
+    }
+
+    #[inline]
+    fn add(&mut self, slice: OpenSlice) -> Result<()> {
+        let placed = self.lanes.open(slice);
+        let is_kernel = Tag(slice.tag).is_kernel();
+        let mut parent = placed.parent;
+        // Nothing is part of a kernel, whatever the times say.
+        if let Some(kernel) = parent.take_if(|parent| Tag(parent.tag).is_kernel()) {
+            let is_new = self.last_inflated != Some(kernel.ordinal);
+            if is_kernel && slice.end > slice.start && is_new {
+                self.swept.inflated += 1;
+                self.last_inflated = Some(kernel.ordinal);
             }
-            match bracket {
-                Some(bracket) => self.brackets.push(bracket, rows.slots_of(row), record)?,
-                None => self.records.push(record)?,
-            }
-            if let &Some((device, work)) = work {
-                let spans = &mut self.devices[device as usize].2[..1 + usize::from(start != 0)];
-                spans.iter_mut().for_each(|span| *span = span.union(Span::of(start, rows.durations[row])));
-                self.records.push(Slice { track: DEVICE | device, tag: work, ..record })?;
-            }
+        }
+        let group = self.count(slice, parent.map(|parent| Tag(parent.tag)))?;
+        let is_in_kernel = placed.parent.is_some() && parent.is_none();
+        if self.recursion.is_outermost(group, placed.lane, slice) || is_in_kernel {
+            self.groups.add_to_total(group, duration_of(slice));
         }
         Ok(())
     }
 
-    pub fn sweep(mut self, groups: &mut Groups) -> Result<Found> {
-        let mut found = Found::default();
-        self.brackets.pair(|begin, _| match (begin.tag & UNSELECTED, begin.end) {
-            (UNSELECTED, _) => Ok(()),
-            (_, UNENDED) => {
-                found.unended += 1;
-                Ok(())
-            }
-            _ => self.records.push(begin),
-        })?;
-        let summary = self.context.summary.unwrap_or(&self.summary);
-        let rank_of = |process: &Id| summary.process_ranks.get(process).copied().or(summary.facts.rank);
-        let zeros_are_lost = summary.lost_timestamps() > 0;
-        let mut sweeps: Vec<_> = self
-            .devices
-            .iter()
-            .map(|device| DeviceSweep::new(device.2[usize::from(zeros_are_lost)]))
-            .collect();
-        let (mut lanes, mut track, mut last_inflated) = (Lanes::default(), None, None);
-        // By track, the time in collectives and the time in other outermost spans.
-        let mut track_times: Vec<(u32, [i64; 2])> = Vec::new();
-        for (record, ordinal) in self.records.finish()?.zip(0..) {
-            let Slice { track: own_track, tag, start, end, .. } = record?;
-            let is_lost = zeros_are_lost && start == 0;
-            if own_track & DEVICE != 0 {
-                (!is_lost).then(|| sweeps[(own_track ^ DEVICE) as usize].add(tag, start, end));
-                continue;
-            }
-            if track.replace(own_track) != Some(own_track) {
-                lanes = Lanes::default();
-                track_times.push((own_track, [0; 2]));
-            }
-            let parent = (own_track != ASYNC && !is_lost)
-                .then(|| lanes.open(OpenSlice { start, end, ordinal, tag }, true).1)
-                .flatten();
-            if let Some(parent) = parent.filter(|parent| parent.tag & tag & KERNEL != 0 && end > start) {
-                found.inflated += u64::from(last_inflated.replace(parent.ordinal) != Some(parent.ordinal));
-            }
-            // A kernel is never part of another, whatever their times say.
-            let parent = parent.filter(|parent| parent.tag & KERNEL == 0);
-            groups.add(
-                tag & UNSELECTED,
-                end.saturating_sub(start),
-                parent.map(|parent| parent.tag & UNSELECTED),
-            )?;
-            (found.spans, found.lost_timestamps) =
-                (found.spans + 1, found.lost_timestamps + u64::from(is_lost));
-            if let Some((_, times)) = track_times
-                .last_mut()
-                .filter(|_| tag & ON_DEVICE == 0 && (tag & COLLECTIVE != 0 || parent.is_none()))
-            {
-                let time = &mut times[usize::from(tag & COLLECTIVE == 0)];
-                *time = time.saturating_add(end.saturating_sub(start));
+    /// Counts a span in everything but its row's total, and tells that row.
+    #[inline]
+    fn count(&mut self, slice: OpenSlice, parent: Option<Tag>) -> Result<u32> {
+        let tag = Tag(slice.tag);
+        let duration_ns = duration_of(slice);
+        let group = tag.group().expect("only spans with a row are sorted");
+        self.swept.spans += 1;
+        self.groups.add(group, duration_ns)?;
+        if !tag.is_profilers_own() {
+            self.swept.total_ns = self.swept.total_ns.saturating_add(duration_ns);
+        }
+        if let Some(parent) = parent
+            && let Some(parent_group) = parent.group()
+        {
+            self.groups.take_from_self_time(parent_group, duration_ns);
+            if !parent.is_profilers_own() {
+                self.swept.total_ns = self.swept.total_ns.saturating_sub(duration_ns);
             }
         }
-
-        let described = summary.facts.device_directory();
-        for (sweep, (process, id, _)) in sweeps.into_iter().zip(&self.devices) {
-            let rank = rank_of(process);
-            let name =
-                described.get(rank, id.device).map(|info| info.name.clone()).filter(|name| !name.is_empty());
-            found.devices.push(sweep.finish(DeviceStats {
-                rank,
-                device: summary.with_known_type(*id).to_string(),
-                name,
-                ..DeviceStats::default()
-            }));
+        if let (Some(Scope::Track(_)), Some((_, effort))) =
+            (self.scope, self.swept.efforts.last_mut())
+            && !tag.is_on_device()
+            && !tag.is_profilers_own()
+        {
+            if tag.is_collective() {
+                effort.add(Effort {
+                    collective_ns: duration_ns,
+                    busy_ns: 0,
+                });
+            } else if parent.is_none_or(Tag::is_profilers_own) {
+                effort.add(Effort {
+                    collective_ns: 0,
+                    busy_ns: duration_ns,
+                });
+            }
         }
-        let on_devices =
-            found.devices.iter().map(|device| (device.rank, [device.communication_ns, device.busy_ns]));
-        let on_hosts = track_times
-            .iter()
-            .filter(|_| found.devices.is_empty())
-            .map(|(track, times)| (self.processes.get(track).and_then(rank_of), *times));
-        for (rank, times) in on_devices.chain(on_hosts).filter_map(|(rank, times)| Some((rank?, times))) {
-            let total = found.ranks.entry(rank).or_default();
-            *total = [0, 1].map(|index| total[index].saturating_add(times[index]));
-        }
-        Ok(Found { summary: self.summary, ..found })
+        Ok(group)
     }
+}
+
+#[inline]
+fn duration_of(slice: OpenSlice) -> i64 {
+    slice.end.saturating_sub(slice.start)
 }

@@ -63,7 +63,9 @@ impl ResidualWriter {
     fn put(&mut self, residual: i64) {
         match std::mem::take(&mut self.zeros) {
             zeros @ ..SHORTEST_RUN => (0..zeros).for_each(|_| self.bytes.push(0)),
-            zeros => [RUN, zeros].into_iter().for_each(|code| put_varint(&mut self.bytes, code)),
+            zeros => [RUN, zeros]
+                .into_iter()
+                .for_each(|code| put_varint(&mut self.bytes, code)),
         }
         match zigzag(residual).checked_add(RUN) {
             Some(code) => put_varint(&mut self.bytes, code),
@@ -93,7 +95,10 @@ pub struct ResidualReader<'a> {
 
 impl<'a> ResidualReader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes: Cursor(bytes), zeros: 0 }
+        Self {
+            bytes: Cursor(bytes),
+            zeros: 0,
+        }
     }
 
     #[inline(never)]

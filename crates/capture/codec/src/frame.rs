@@ -37,7 +37,10 @@ fn sealed(parts: &[&[u8]]) -> Vec<u8> {
 }
 
 fn unseal<'a>(bytes: &'a [u8], length: usize, what: &str) -> Result<Cursor<'a>> {
-    let (body, checksum) = bytes.get(..length).ok_or(ErrorKind::Truncated)?.split_at(length - 4);
+    let (body, checksum) = bytes
+        .get(..length)
+        .ok_or(ErrorKind::Truncated)?
+        .split_at(length - 4);
     if crc32fast::hash(body).to_le_bytes() != checksum {
         return Err(Error::corrupt(format!("{what} fails its checksum")));
     }
@@ -45,7 +48,8 @@ fn unseal<'a>(bytes: &'a [u8], length: usize, what: &str) -> Result<Cursor<'a>> 
 }
 
 fn field<const N: usize>(body: &mut Cursor<'_>) -> [u8; N] {
-    body.array().expect("the length was checked with the checksum")
+    body.array()
+        .expect("the length was checked with the checksum")
 }
 
 /// The file header.
@@ -55,7 +59,11 @@ pub fn header() -> Vec<u8> {
 
 /// Whether a file that starts with `bytes` is meant to be a capture, though it may be damaged or cut.
 pub fn looks_like_capture(bytes: &[u8]) -> bool {
-    let wrong = bytes.iter().zip(MAGIC).filter(|&(&found, magic)| found != magic).count();
+    let wrong = bytes
+        .iter()
+        .zip(MAGIC)
+        .filter(|&(&found, magic)| found != magic)
+        .count();
     !bytes.is_empty() && wrong <= usize::from(bytes.len() >= MAGIC.len())
 }
 
@@ -68,7 +76,11 @@ pub fn check_header(bytes: &[u8]) -> Result<()> {
     let _magic: [u8; 8] = field(&mut body);
     match u16::from_le_bytes(field(&mut body)) {
         ..=VERSION => Ok(()),
-        found => Err(Error::from(ErrorKind::TooNew { found, supported: VERSION }).at(MAGIC.len() as u64)),
+        found => Err(Error::from(ErrorKind::TooNew {
+            found,
+            supported: VERSION,
+        })
+        .at(MAGIC.len() as u64)),
     }
 }
 
@@ -79,7 +91,11 @@ pub fn footer(index_offset: u64) -> Vec<u8> {
 
 /// The index offset in the footer at the start of `bytes`.
 pub fn read_footer(bytes: &[u8]) -> Result<u64> {
-    Ok(u64::from_le_bytes(field(&mut unseal(bytes, FOOTER_BYTES, "the footer")?)))
+    Ok(u64::from_le_bytes(field(&mut unseal(
+        bytes,
+        FOOTER_BYTES,
+        "the footer",
+    )?)))
 }
 
 /// What precedes a payload.
@@ -97,7 +113,12 @@ pub struct Frame {
 impl Frame {
     /// The frame for a payload.
     pub fn new(outline: Option<ChunkOutline>, number: u32, payload: &[u8]) -> Self {
-        Self { outline, number, payload_bytes: payload.len(), payload_checksum: crc32fast::hash(payload) }
+        Self {
+            outline,
+            number,
+            payload_bytes: payload.len(),
+            payload_checksum: crc32fast::hash(payload),
+        }
     }
 
     /// Its bytes.
@@ -142,11 +163,15 @@ impl Frame {
 
     /// The payload at the start of `bytes`, once it has passed its checksum.
     pub fn checked_payload<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8]> {
-        let payload = bytes.get(..self.payload_bytes).ok_or(ErrorKind::Truncated)?;
+        let payload = bytes
+            .get(..self.payload_bytes)
+            .ok_or(ErrorKind::Truncated)?;
         if crc32fast::hash(payload) == self.payload_checksum {
             return Ok(payload);
         }
-        let what = self.outline.map_or("the index".to_owned(), |_| format!("chunk {}", self.number));
+        let what = self
+            .outline
+            .map_or("the index".to_owned(), |_| format!("chunk {}", self.number));
         Err(Error::corrupt(format!("{what} fails its checksum")))
     }
 }

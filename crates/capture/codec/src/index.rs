@@ -2,10 +2,12 @@
 
 use flatbuffers::FlatBufferBuilder;
 use tracereel_model::bytes::OrMalformed;
-use tracereel_model::{ChunkOutline, Id, Result, Span, Streams, Summary, Value};
+use tracereel_model::{AtZero, ChunkOutline, Id, Result, Span, Streams, Summary, Value};
 
 use crate::fb;
-use crate::records::{self, items, load_device, load_span, store_device, store_span, store_strings};
+use crate::records::{
+    self, items, load_device, load_span, store_device, store_span, store_strings,
+};
 use crate::streams::{self, Texture};
 
 /// Where a chunk is and what it holds.
@@ -32,28 +34,49 @@ impl Index {
         let builder = &mut FlatBufferBuilder::new();
         let summary = &self.summary;
         let chunks = self.chunks.iter().map(|&ChunkEntry { offset, outline }| {
-            fb::ChunkEntry::new(offset, &store_span(outline.span), outline.events, outline.contents)
+            fb::ChunkEntry::new(
+                offset,
+                &store_span(outline.span),
+                outline.events,
+                outline.contents,
+            )
         });
-        let streams =
-            summary.streams.iter().map(|(&id, &count)| fb::StreamCount::new(&store_device(Some(id)), count));
-        let steps = summary.steps.iter().map(|(&number, &span)| fb::Step::new(number, &store_span(span)));
-        let original = summary.original.as_deref().filter(|_| summary.has_original());
+        let streams = summary
+            .streams
+            .iter()
+            .map(|(&id, &count)| fb::StreamCount::new(&store_device(Some(id)), count));
+        let steps = summary
+            .steps
+            .iter()
+            .map(|(&number, &span)| fb::Step::new(number, &store_span(span)));
+        let original = summary
+            .original
+            .as_deref()
+            .filter(|_| summary.has_original());
         let checkpoint = original.and(summary.checkpoint);
         let args = fb::IndexArgs {
             chunks: Some(builder.create_vector_from_iter(chunks)),
             type_names: store_strings(builder, summary.types.keys()),
             type_counts: Some(builder.create_vector_from_iter(summary.types.values().copied())),
             nonzero_span: Some(&store_span(summary.nonzero_span)),
-            events_at_zero: summary.at_zero.0,
-            latest_end_at_zero_ns: summary.at_zero.1,
+            events_at_zero: summary.at_zero.events,
+            latest_end_at_zero_ns: summary.at_zero.latest_end_ns,
             streams: Some(builder.create_vector_from_iter(streams)),
             steps: Some(builder.create_vector_from_iter(steps)),
-            ranked_processes: store_strings(builder, summary.process_ranks.keys().map(Id::to_string)),
-            process_ranks: Some(builder.create_vector_from_iter(summary.process_ranks.values().copied())),
+            ranked_processes: store_strings(
+                builder,
+                summary.process_ranks.keys().map(Id::to_string),
+            ),
+            process_ranks: Some(
+                builder.create_vector_from_iter(summary.process_ranks.values().copied()),
+            ),
             facts: Some(records::store_facts(builder, &summary.facts)),
             original: original.map(|name| builder.create_string(name)),
             checkpoint: checkpoint.map(|checkpoint| records::store_checkpoint(builder, checkpoint)),
-            writer: summary.writer.as_deref().map(|writer| builder.create_string(writer)),
+            writer: summary
+                .writer
+                .as_deref()
+                .map(|writer| builder.create_string(writer)),
         };
         let root = fb::Index::create(builder, &args);
         builder.finish_minimal(root);
@@ -82,11 +105,19 @@ impl Index {
             }
         }
         let summary = Summary {
-            types: items(index.type_names()).map(str::to_owned).zip(items(index.type_counts())).collect(),
+            types: items(index.type_names())
+                .map(str::to_owned)
+                .zip(items(index.type_counts()))
+                .collect(),
             nonzero_span: index.nonzero_span().map_or(Span::NONE, load_span),
-            at_zero: (index.events_at_zero(), index.latest_end_at_zero_ns()),
+            at_zero: AtZero {
+                events: index.events_at_zero(),
+                latest_end_ns: index.latest_end_at_zero_ns(),
+            },
             streams: device_streams,
-            steps: items(index.steps()).map(|step| (step.number(), load_span(step.span()))).collect(),
+            steps: items(index.steps())
+                .map(|step| (step.number(), load_span(step.span())))
+                .collect(),
             process_ranks: processes.zip(items(index.process_ranks())).collect(),
             facts: records::load_facts(index.facts()),
             original: index.original().map(str::to_owned),

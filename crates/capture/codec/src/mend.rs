@@ -29,7 +29,10 @@ pub struct Mended {
 
 impl Mended {
     fn new(damaged: &[u8], position: usize) -> Self {
-        let flip = Flip { byte: position / 8, bit: (position % 8) as u8 };
+        let flip = Flip {
+            byte: position / 8,
+            bit: (position % 8) as u8,
+        };
         let mut bytes = damaged.to_vec();
         bytes[flip.byte] ^= 1 << flip.bit;
         Self { bytes, flip }
@@ -41,7 +44,11 @@ fn flipped_position(body: &[u8], checksum: u32) -> Option<usize> {
     let difference = crc32fast::hash(body) ^ checksum;
     let mut effect = 1;
     for position in (0..8 * body.len()).rev() {
-        effect = if effect & 1 == 1 { (effect >> 1) ^ POLYNOMIAL } else { effect >> 1 };
+        effect = if effect & 1 == 1 {
+            (effect >> 1) ^ POLYNOMIAL
+        } else {
+            effect >> 1
+        };
         if effect == difference {
             return Some(position);
         }
@@ -77,8 +84,9 @@ mod tests {
 
     #[test]
     fn worse_damage_that_a_crc_takes_for_one_bit_is_not_mended() {
-        let noise: Vec<u8> =
-            (0..2000u32).map(|index| (index.wrapping_mul(0x9e37_79b1) >> 24) as u8).collect();
+        let noise: Vec<u8> = (0..2000u32)
+            .map(|index| (index.wrapping_mul(0x9e37_79b1) >> 24) as u8)
+            .collect();
         let mut bytes = streams::join(&[(&noise, Texture::Noise)]).unwrap();
         let frame = Frame::new(None, 0, &bytes);
         // A multiple of the polynomial, which the checksum cannot see, and one bit more.
@@ -87,7 +95,10 @@ mod tests {
             *byte ^= change;
         }
         bytes[900] ^= 4;
-        assert_eq!(flipped_position(&bytes, frame.payload_checksum), Some(8 * 900 + 2));
+        assert_eq!(
+            flipped_position(&bytes, frame.payload_checksum),
+            Some(8 * 900 + 2)
+        );
         assert!(payload(&frame, &bytes).is_none());
     }
 }

@@ -41,12 +41,18 @@ pub struct NoiseWriter {
 
 impl NoiseWriter {
     pub fn new() -> Self {
-        Self { tokens: [const { Vec::new() }; CLASSES], low_bits: Vec::new(), pending: 0, pending_bits: 0 }
+        Self {
+            tokens: [const { Vec::new() }; CLASSES],
+            low_bits: Vec::new(),
+            pending: 0,
+            pending_bits: 0,
+        }
     }
 
     /// The raw bits, then the tokens of each class.
     pub fn into_streams(mut self) -> impl Iterator<Item = Vec<u8>> {
-        self.low_bits.extend(&self.pending.to_le_bytes()[..self.pending_bits.div_ceil(8) as usize]);
+        self.low_bits
+            .extend(&self.pending.to_le_bytes()[..self.pending_bits.div_ceil(8) as usize]);
         [self.low_bits].into_iter().chain(self.tokens)
     }
 
@@ -55,7 +61,8 @@ impl NoiseWriter {
         self.pending |= (value & ((1 << count) - 1)) << self.pending_bits;
         self.pending_bits += count;
         if self.pending_bits >= 32 {
-            self.low_bits.extend_from_slice(&(self.pending as u32).to_le_bytes());
+            self.low_bits
+                .extend_from_slice(&(self.pending as u32).to_le_bytes());
             self.pending >>= 32;
             self.pending_bits -= 32;
         }
@@ -103,7 +110,9 @@ impl<'a> NoiseReader<'a> {
         let rest = self.low_bits.get(self.position / 8..).unwrap_or_default();
         let word = match rest.first_chunk() {
             Some(word) => u64::from_le_bytes(*word),
-            None => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+            None => rest
+                .iter()
+                .rfold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
         let value = (word >> (self.position % 8)) & ((1 << count) - 1);
         self.position += count as usize;

@@ -17,7 +17,9 @@ const STEPS_PER_LANE: usize = 96;
 pub fn sample(rows: usize) -> impl Iterator<Item = Range<usize>> {
     const WINDOW: usize = 128;
     let stride = (rows / 16).clamp(WINDOW, 12 * WINDOW + 1);
-    (0..rows).step_by(stride).map(move |start| start..rows.min(start + WINDOW))
+    (0..rows)
+        .step_by(stride)
+        .map(move |start| start..rows.min(start + WINDOW))
 }
 
 /// Producers write these as separate passes over a thread, often from different clocks.
@@ -46,24 +48,47 @@ struct Evidence {
 }
 
 /// The lanes, and for each of `stems` 1 plus its lane, or 0.
-pub fn lanes(batch: &Batch, stems: &[SiteRecord], stem_of_site: &[u32]) -> (Vec<fb::Lane>, Vec<u32>) {
+pub fn lanes(
+    batch: &Batch,
+    stems: &[SiteRecord],
+    stem_of_site: &[u32],
+) -> (Vec<fb::Lane>, Vec<u32>) {
     let mut numbers = HashMap::default();
     let mut evidence: Vec<Evidence> = Vec::new();
     let mut group_of = |stem: &SiteRecord| {
-        *numbers.entry((stem.track, pass_of(stem))).or_insert_with(|| {
-            evidence.push(Evidence { is_flow: stem.kind.is_flow(), ..Evidence::default() });
-            evidence.len() - 1
-        })
+        *numbers
+            .entry((stem.track, pass_of(stem)))
+            .or_insert_with(|| {
+                evidence.push(Evidence {
+                    is_flow: stem.kind.is_flow(),
+                    ..Evidence::default()
+                });
+                evidence.len() - 1
+            })
     };
-    let groups: Vec<_> =
-        stems.iter().map(|stem| batch.tables.layout_of(stem).has_start.then(|| group_of(stem))).collect();
+    let groups: Vec<_> = stems
+        .iter()
+        .map(|stem| {
+            batch
+                .tables
+                .layout_of(stem)
+                .has_start
+                .then(|| group_of(stem))
+        })
+        .collect();
 
     let rows = &batch.rows;
     for row in sample(rows.len()).flatten() {
-        let Some(group) = groups[stem_of_site[rows.sites[row] as usize] as usize] else { continue };
+        let Some(group) = groups[stem_of_site[rows.sites[row] as usize] as usize] else {
+            continue;
+        };
         let (lane, start, duration) = (&mut evidence[group], rows.starts[row], rows.durations[row]);
         let end = start.wrapping_add(duration);
-        lane.echoes += if row > 0 && rows.starts[row - 1] == start { 1 } else { -8 };
+        lane.echoes += if row > 0 && rows.starts[row - 1] == start {
+            1
+        } else {
+            -8
+        };
         // Ever longer steps pin a clock's period down.
         let elapsed = start.abs_diff(*lane.first_start.get_or_insert(start));
         if elapsed / 3 > lane.longest_step / 2 {
@@ -83,8 +108,10 @@ pub fn lanes(batch: &Batch, stems: &[SiteRecord], stem_of_site: &[u32]) -> (Vec<
         }
     }
 
-    let common_tick =
-        evidence.iter().flat_map(|lane| &lane.steps).fold(0, |divisor, &step| gcd(divisor, step));
+    let common_tick = evidence
+        .iter()
+        .flat_map(|lane| &lane.steps)
+        .fold(0, |divisor, &step| gcd(divisor, step));
     let mut lanes = Vec::new();
     let lane_of_group: Vec<u32> = evidence
         .iter_mut()
@@ -92,28 +119,47 @@ pub fn lanes(batch: &Batch, stems: &[SiteRecord], stem_of_site: &[u32]) -> (Vec<
             if lane.echoes > 0 || (lane.echoes == 0 && lane.is_flow) {
                 return 0;
             }
-            lanes.push(fb::Lane::new(tick(&mut lane.steps, common_tick), lane.children_first > 0));
+            lanes.push(fb::Lane::new(
+                tick(&mut lane.steps, common_tick),
+                lane.children_first > 0,
+            ));
             lanes.len() as u32
         })
         .collect();
-    (lanes, groups.iter().map(|group| group.map_or(0, |group| lane_of_group[group])).collect())
+    (
+        lanes,
+        groups
+            .iter()
+            .map(|group| group.map_or(0, |group| lane_of_group[group]))
+            .collect(),
+    )
 }
 
 /// The period of the clock that made `steps`. It need not be whole: a counter that runs at a
 /// nominal 100 MHz is scaled to nanoseconds by a measured factor, and rounded.
 fn tick(steps: &mut [u64], common_tick: u64) -> u64 {
     const NOMINAL_PERIODS: [f64; 8] = [10.0, 20.0, 25.0, 32.0, 40.0, 125.0 / 3.0, 52.083, 100.0];
-    let divisor =
-        if steps.len() < 8 { common_tick } else { steps.iter().fold(0, |divisor, &step| gcd(divisor, step)) };
+    let divisor = if steps.len() < 8 {
+        common_tick
+    } else {
+        steps.iter().fold(0, |divisor, &step| gcd(divisor, step))
+    };
     // A few odd times among whole microseconds, as where two clocks meet, should not hide the rest.
     if divisor < 1000 && steps.iter().filter(|&&step| step % 1000 == 0).count() * 2 > steps.len() {
         return 1000 << TICK_BITS;
     }
     if divisor >= 8 || steps.len() < 24 {
-        return if (1..=1_000_000).contains(&divisor) { divisor } else { 1 } << TICK_BITS;
+        return if (1..=1_000_000).contains(&divisor) {
+            divisor
+        } else {
+            1
+        } << TICK_BITS;
     }
     steps.sort_unstable();
-    let period = NOMINAL_PERIODS.iter().rev().find_map(|&nominal| fit(steps, nominal));
+    let period = NOMINAL_PERIODS
+        .iter()
+        .rev()
+        .find_map(|&nominal| fit(steps, nominal));
     (period.unwrap_or(divisor as f64) * f64::from(1 << TICK_BITS)).round() as u64
 }
 

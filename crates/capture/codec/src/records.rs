@@ -1,13 +1,13 @@
 //! Model types to and from their FlatBuffers forms.
 
 use flatbuffers::{
-    FlatBufferBuilder, Follow, ForwardsUOffset, InvalidFlatbuffer, Vector, Verifiable, VerifierOptions,
-    WIPOffset,
+    FlatBufferBuilder, Follow, ForwardsUOffset, InvalidFlatbuffer, Vector, Verifiable,
+    VerifierOptions, WIPOffset,
 };
 use tracereel_model::{
-    ActivityType, Checkpoint, DeviceId, DeviceInfo, DeviceType, Digest, Ending, Error, Facts, Field, Holds,
-    KernelStat, KernelStats, Kind, Note, Notes, Result, Severity, SiteRecord, SlotType, Span, Track, ValueId,
-    limits,
+    ActivityType, Checkpoint, DeviceId, DeviceInfo, DeviceType, Digest, Ending, Error, Facts,
+    Field, Holds, KernelStat, KernelStats, Kind, Note, Notes, Result, Severity, SiteRecord,
+    SlotType, Span, Track, ValueId, limits,
 };
 
 use crate::fb;
@@ -22,8 +22,13 @@ const HOLDS: [Holds; 8] = [
     Holds::Slot(SlotType::Hex),
     Holds::Slot(SlotType::Digits),
 ];
-const SEVERITIES: [Severity; 5] =
-    [Severity::Remark, Severity::Repaired, Severity::Untyped, Severity::LeftOut, Severity::Damaged];
+const SEVERITIES: [Severity; 5] = [
+    Severity::Remark,
+    Severity::Repaired,
+    Severity::Untyped,
+    Severity::LeftOut,
+    Severity::Damaged,
+];
 
 /// Verifies a buffer and gives its root table.
 pub fn root<'a, T: Follow<'a> + Verifiable + 'a>(bytes: &'a [u8]) -> Result<T::Inner> {
@@ -42,7 +47,9 @@ pub fn root<'a, T: Follow<'a> + Verifiable + 'a>(bytes: &'a [u8]) -> Result<T::I
 }
 
 /// The items of a vector that may be absent.
-pub fn items<'a, T: Follow<'a> + 'a>(vector: Option<Vector<'a, T>>) -> impl Iterator<Item = T::Inner> {
+pub fn items<'a, T: Follow<'a> + 'a>(
+    vector: Option<Vector<'a, T>>,
+) -> impl Iterator<Item = T::Inner> {
     vector.into_iter().flatten()
 }
 
@@ -50,7 +57,9 @@ pub fn store_strings<'a>(
     builder: &mut FlatBufferBuilder<'a>,
     strings: impl Iterator<Item = impl AsRef<str>>,
 ) -> Option<WIPOffset<Vector<'a, ForwardsUOffset<&'a str>>>> {
-    let offsets: Vec<_> = strings.map(|string| builder.create_string(string.as_ref())).collect();
+    let offsets: Vec<_> = strings
+        .map(|string| builder.create_string(string.as_ref()))
+        .collect();
     Some(builder.create_vector(&offsets))
 }
 
@@ -59,19 +68,29 @@ pub fn store_span(span: Span) -> fb::Span {
 }
 
 pub fn load_span(span: &fb::Span) -> Span {
-    Span { start_ns: span.start_ns(), end_ns: span.end_ns() }
+    Span {
+        start_ns: span.start_ns(),
+        end_ns: span.end_ns(),
+    }
 }
 
 pub fn store_device(id: Option<DeviceId>) -> fb::DeviceId {
-    id.map_or_else(fb::DeviceId::default, |DeviceId { device_type, device, instance }| {
-        fb::DeviceId::new(
-            fb::DeviceType(device_type.0),
-            true,
-            instance.is_some(),
-            device,
-            instance.unwrap_or(0),
-        )
-    })
+    id.map_or_else(
+        fb::DeviceId::default,
+        |DeviceId {
+             device_type,
+             device,
+             instance,
+         }| {
+            fb::DeviceId::new(
+                fb::DeviceType(device_type.0),
+                true,
+                instance.is_some(),
+                device,
+                instance.unwrap_or(0),
+            )
+        },
+    )
 }
 
 pub fn load_device(id: &fb::DeviceId) -> Option<DeviceId> {
@@ -84,7 +103,10 @@ pub fn load_device(id: &fb::DeviceId) -> Option<DeviceId> {
 }
 
 pub fn store_field(field: &Field) -> fb::Field {
-    let holds = HOLDS.iter().position(|&holds| holds == field.holds).expect("every kind is listed");
+    let holds = HOLDS
+        .iter()
+        .position(|&holds| holds == field.holds)
+        .expect("every kind is listed");
     fb::Field::new(field.key.0, field.depth, fb::Holds(holds as u8))
 }
 
@@ -115,7 +137,10 @@ pub fn load_stem(stem: &fb::Stem) -> SiteRecord {
         kind: Kind(stem.kind().0),
         activity: ActivityType(stem.activity().0),
         category: ValueId(stem.category()),
-        track: Track { process: ValueId(stem.track().process()), thread: ValueId(stem.track().thread()) },
+        track: Track {
+            process: ValueId(stem.track().process()),
+            thread: ValueId(stem.track().thread()),
+        },
         layout: stem.layout(),
         device: load_device(stem.device()),
         kernel: stem.has_kernel_stats().then_some(0),
@@ -154,10 +179,20 @@ pub fn store_kernel(stats: &KernelStats) -> fb::KernelStats {
     for (stat, (_, set)) in KernelStat::ALL.into_iter().zip(STATS) {
         set(&mut stored, stats.get(stat).unwrap_or_default());
     }
-    let present =
-        [stats.global_size.is_some(), stats.group_size.is_some(), stats.occupancy_percent.is_some()];
-    let present = present.into_iter().chain(KernelStat::ALL.map(|stat| stats.get(stat).is_some()));
-    stored.set_present(present.enumerate().map(|(bit, present)| u32::from(present) << bit).sum());
+    let present = [
+        stats.global_size.is_some(),
+        stats.group_size.is_some(),
+        stats.occupancy_percent.is_some(),
+    ];
+    let present = present
+        .into_iter()
+        .chain(KernelStat::ALL.map(|stat| stats.get(stat).is_some()));
+    stored.set_present(
+        present
+            .enumerate()
+            .map(|(bit, present)| u32::from(present) << bit)
+            .sum(),
+    );
     stored
 }
 
@@ -173,18 +208,26 @@ pub fn load_kernel(stored: &fb::KernelStats) -> KernelStats {
     stats
 }
 
-pub fn store_facts<'a>(builder: &mut FlatBufferBuilder<'a>, facts: &Facts) -> WIPOffset<fb::Facts<'a>> {
+pub fn store_facts<'a>(
+    builder: &mut FlatBufferBuilder<'a>,
+    facts: &Facts,
+) -> WIPOffset<fb::Facts<'a>> {
     let devices = facts.devices.iter().map(|info| {
         let args = fb::DeviceInfoArgs {
             rank: info.rank,
             device: info.device,
             name: Some(builder.create_shared_string(&info.name)),
             property_names: {
-                let names: Vec<_> =
-                    info.properties.keys().map(|name| builder.create_shared_string(name)).collect();
+                let names: Vec<_> = info
+                    .properties
+                    .keys()
+                    .map(|name| builder.create_shared_string(name))
+                    .collect();
                 Some(builder.create_vector(&names))
             },
-            property_values: Some(builder.create_vector_from_iter(info.properties.values().copied())),
+            property_values: Some(
+                builder.create_vector_from_iter(info.properties.values().copied()),
+            ),
         };
         fb::DeviceInfo::create(builder, &args)
     });
@@ -200,7 +243,10 @@ pub fn store_facts<'a>(builder: &mut FlatBufferBuilder<'a>, facts: &Facts) -> WI
     });
     let notes: Vec<_> = notes.collect();
     let args = fb::FactsArgs {
-        source: facts.source.as_deref().map(|source| builder.create_string(source)),
+        source: facts
+            .source
+            .as_deref()
+            .map(|source| builder.create_string(source)),
         base_time_ns: facts.base_time_ns,
         rank: facts.rank,
         devices: Some(builder.create_vector(&devices)),
@@ -210,7 +256,9 @@ pub fn store_facts<'a>(builder: &mut FlatBufferBuilder<'a>, facts: &Facts) -> WI
 }
 
 pub fn load_facts(facts: Option<fb::Facts<'_>>) -> Facts {
-    let Some(facts) = facts else { return Facts::default() };
+    let Some(facts) = facts else {
+        return Facts::default();
+    };
     let devices = items(facts.devices()).map(|info| DeviceInfo {
         rank: info.rank(),
         device: info.device(),
@@ -221,7 +269,10 @@ pub fn load_facts(facts: Option<fb::Facts<'_>>) -> Facts {
             .collect(),
     });
     let notes = items(facts.notes()).map(|note| Note {
-        severity: SEVERITIES.get(usize::from(note.severity().0)).copied().unwrap_or(Severity::Remark),
+        severity: SEVERITIES
+            .get(usize::from(note.severity().0))
+            .copied()
+            .unwrap_or(Severity::Remark),
         text: note.text().unwrap_or_default().to_owned(),
         count: note.count(),
         first_offset: note.first_offset(),
@@ -250,6 +301,7 @@ pub fn store_checkpoint<'a>(
         },
         is_exact: checkpoint.is_exact,
         modified_ns: checkpoint.modified_ns,
+        reading: checkpoint.reading,
     };
     fb::Checkpoint::create(builder, &args)
 }
@@ -257,7 +309,10 @@ pub fn store_checkpoint<'a>(
 pub fn load_checkpoint(stored: fb::Checkpoint<'_>) -> Checkpoint {
     Checkpoint {
         first_byte: stored.first_byte(),
-        digest: Digest { bytes: stored.bytes(), xxh3: stored.xxh3() },
+        digest: Digest {
+            bytes: stored.bytes(),
+            xxh3: stored.xxh3(),
+        },
         ending: match stored.ending() {
             fb::Ending::NOT_YET => None,
             fb::Ending::CLOSED => Some(Ending::Closed),
@@ -265,6 +320,7 @@ pub fn load_checkpoint(stored: fb::Checkpoint<'_>) -> Checkpoint {
         },
         is_exact: stored.is_exact(),
         modified_ns: stored.modified_ns(),
+        reading: stored.reading(),
     }
 }
 

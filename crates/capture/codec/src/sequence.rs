@@ -18,7 +18,11 @@ struct Model {
 
 impl Model {
     fn new(sites: usize) -> Self {
-        Self { successors: vec![u32::MAX; sites + 1], previous: sites, next_new: 0 }
+        Self {
+            successors: vec![u32::MAX; sites + 1],
+            previous: sites,
+            next_new: 0,
+        }
     }
 
     #[inline(always)]
@@ -53,10 +57,17 @@ pub fn encode(sites: &[u32], closes: &[u8], site_count: usize) -> Vec<u8> {
 pub fn decode(bytes: &[u8], events: usize, site_count: usize) -> Option<(Vec<u32>, Vec<u8>)> {
     let mut model = Model::new(site_count);
     let mut cursor = Cursor(bytes);
-    let (mut sites, mut closes) = (vec![0; events.min(bytes.len())], vec![0; events.min(bytes.len())]);
+    let (mut sites, mut closes) = (
+        vec![0; events.min(bytes.len())],
+        vec![0; events.min(bytes.len())],
+    );
     for (site, closes) in sites.iter_mut().zip(&mut closes) {
         let symbol = cursor.byte()?;
-        *closes = if symbol & 7 == MANY_CLOSES { cursor.byte()? } else { symbol & 7 };
+        *closes = if symbol & 7 == MANY_CLOSES {
+            cursor.byte()?
+        } else {
+            symbol & 7
+        };
         *site = match u64::from(symbol >> 3) {
             EXPECTED => model.successors[model.previous],
             NEW => model.next_new,

@@ -48,8 +48,13 @@ impl Numbering {
 
     /// Steps over the values that a stem's first site brought in.
     fn note_stem(&mut self, stem: &SiteRecord, tables: &Tables) {
-        let keys = tables.layout_of(stem).fields().iter().map(|field| field.key);
-        keys.chain([stem.category, stem.track.process, stem.track.thread]).for_each(|id| self.note(id.0));
+        let keys = tables
+            .layout_of(stem)
+            .fields()
+            .iter()
+            .map(|field| field.key);
+        keys.chain([stem.category, stem.track.process, stem.track.thread])
+            .for_each(|id| self.note(id.0));
     }
 }
 
@@ -58,9 +63,15 @@ pub fn stems(tables: &Tables) -> (Vec<SiteRecord>, Vec<u32>) {
     let mut numbers = HashMap::default();
     let mut stems = Vec::new();
     let stem_of_site = tables.sites.iter().map(|site| {
-        let stem =
-            SiteRecord { name: ValueId::ABSENT, first_constant: 0, kernel: site.kernel.map(|_| 0), ..*site };
-        *numbers.entry(stem).or_insert_with(|| (stems.len() as u32, stems.push(stem)).0)
+        let stem = SiteRecord {
+            name: ValueId::ABSENT,
+            first_constant: 0,
+            kernel: site.kernel.map(|_| 0),
+            ..*site
+        };
+        *numbers
+            .entry(stem)
+            .or_insert_with(|| (stems.len() as u32, stems.push(stem)).0)
     });
     let stem_of_site = stem_of_site.collect();
     (stems, stem_of_site)
@@ -101,7 +112,9 @@ impl Walk {
     }
 
     fn expected_stem(&self, name: u32) -> u32 {
-        Some(self.stem_of_name[name as usize]).filter(|&stem| stem != u32::MAX).unwrap_or(self.previous_stem)
+        Some(self.stem_of_name[name as usize])
+            .filter(|&stem| stem != u32::MAX)
+            .unwrap_or(self.previous_stem)
     }
 
     fn enter(&mut self, name: u32, stem: u32, first_use: Option<(&SiteRecord, &Tables)>) {
@@ -112,9 +125,14 @@ impl Walk {
     }
 }
 
-fn constant_keys<'a>(tables: &'a Tables, site: &SiteRecord) -> impl Iterator<Item = usize> + use<'a> {
+fn constant_keys<'a>(
+    tables: &'a Tables,
+    site: &SiteRecord,
+) -> impl Iterator<Item = usize> + use<'a> {
     let fields = tables.layout_of(site).fields().iter();
-    fields.filter(|field| field.holds == tracereel_model::Holds::Constant).map(|field| field.key.0 as usize)
+    fields
+        .filter(|field| field.holds == tracereel_model::Holds::Constant)
+        .map(|field| field.key.0 as usize)
 }
 
 pub fn encode(tables: &Tables, stem_of_site: &[u32]) -> SiteVectors {
@@ -126,7 +144,9 @@ pub fn encode(tables: &Tables, stem_of_site: &[u32]) -> SiteVectors {
         let (expected, is_new) = (walk.expected_stem(site.name.0), stem >= walk.stems.next_new);
         walk.stems.put(&mut out.stems, stem, expected);
         walk.enter(site.name.0, stem, is_new.then_some((site, tables)));
-        for (key, constant) in constant_keys(tables, site).zip(&tables.constants[tables.constants_of(site)]) {
+        for (key, constant) in
+            constant_keys(tables, site).zip(&tables.constants[tables.constants_of(site)])
+        {
             walk.values.put(
                 &mut out.constants,
                 constant.0,
@@ -136,8 +156,9 @@ pub fn encode(tables: &Tables, stem_of_site: &[u32]) -> SiteVectors {
         if let Some(kernel) = site.kernel {
             let stats = records::store_kernel(&tables.kernels[kernel as usize]);
             let all = &mut out.kernel_stats;
-            let number =
-                *kernel_numbers.entry(stats.0).or_insert_with(|| (all.len() as u32, all.push(stats)).0);
+            let number = *kernel_numbers
+                .entry(stats.0)
+                .or_insert_with(|| (all.len() as u32, all.push(stats)).0);
             walk.kernels.put(&mut out.kernels, number, u32::MAX);
         }
     }
@@ -154,7 +175,13 @@ pub fn decode(
     let cursor = |vector: Option<flatbuffers::Vector<'_, u8>>| {
         vector.map_or(&[][..], |vector| vector.bytes()).to_vec()
     };
-    let vectors = [stored.stems(), stored.names(), stored.constants(), stored.kernels()].map(cursor);
+    let vectors = [
+        stored.stems(),
+        stored.names(),
+        stored.constants(),
+        stored.kernels(),
+    ]
+    .map(cursor);
     let [mut stem_codes, mut names, mut constants, mut kernel_codes] =
         vectors.each_ref().map(|bytes| Cursor(bytes));
     let mut walk = Walk::new(tables);
@@ -173,11 +200,15 @@ pub fn decode(
         walk.enter(name, stem, (stem >= next_new).then_some((&site, tables)));
         for key in constant_keys(tables, &site) {
             walk.constant_of_key[key] =
-                walk.values.take(&mut constants, walk.constant_of_key[key], values)?;
+                walk.values
+                    .take(&mut constants, walk.constant_of_key[key], values)?;
             all_constants.push(ValueId(walk.constant_of_key[key]));
         }
         if site.kernel.is_some() {
-            site.kernel = Some(walk.kernels.take(&mut kernel_codes, u32::MAX, kernels.len())?);
+            site.kernel = Some(
+                walk.kernels
+                    .take(&mut kernel_codes, u32::MAX, kernels.len())?,
+            );
         }
         tables.sites.push(site);
         stem_of_site.push(stem);

@@ -67,7 +67,9 @@ pub struct SlotRows<'a> {
 impl SlotRows<'_> {
     #[inline(always)]
     fn slots(&self, row: usize) -> Range<usize> {
-        let start = row.checked_sub(1).map_or(self.first_slot, |before| self.slot_ends[before]);
+        let start = row
+            .checked_sub(1)
+            .map_or(self.first_slot, |before| self.slot_ends[before]);
         (start - self.first_slot) as usize..(self.slot_ends[row] - self.first_slot) as usize
     }
 }
@@ -98,7 +100,10 @@ impl Rule {
     /// The rule for a slot whose site has left this `memory`, or has not been seen.
     #[inline(always)]
     fn new(predictor: Predictor, memory: Option<Memory>) -> Self {
-        let (own, other) = (2 * predictor.register, 2 * (predictor.operand as u16 % REGISTERS as u16));
+        let (own, other) = (
+            2 * predictor.register,
+            2 * (predictor.operand as u16 % REGISTERS as u16),
+        );
         let (cell, addend) = match (predictor.base, memory) {
             (Base::ZERO, _) => (ZERO, 0),
             (Base::LAST, _) => (other, 0),
@@ -108,7 +113,11 @@ impl Rule {
             (Base::SITE, Some(memory)) => (ZERO, memory.last),
             _ => (own, 0),
         };
-        Self { predictor, cell, addend }
+        Self {
+            predictor,
+            cell,
+            addend,
+        }
     }
 }
 
@@ -134,8 +143,15 @@ impl History {
     fn distance(&mut self, value: i64) -> usize {
         self.latest.resize(1 << RECALL_BITS, 0);
         let hash = (value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECALL_BITS);
-        let seen = std::mem::replace(&mut self.latest[hash as usize], self.values.len() as u32 + 1) as usize;
-        if seen > 0 && self.values[seen - 1] == value { self.values.len() + 1 - seen } else { 0 }
+        let seen = std::mem::replace(
+            &mut self.latest[hash as usize],
+            self.values.len() as u32 + 1,
+        ) as usize;
+        if seen > 0 && self.values[seen - 1] == value {
+            self.values.len() + 1 - seen
+        } else {
+            0
+        }
     }
 }
 
@@ -157,8 +173,14 @@ impl<'a> SlotModel<'a> {
         predictors: usize,
         registers: usize,
     ) -> Self {
-        let thread_clocks =
-            vec![ThreadClock::default(); sites.iter().map(|site| site.lane as usize + 1).max().unwrap_or(0)];
+        let thread_clocks = vec![
+            ThreadClock::default();
+            sites
+                .iter()
+                .map(|site| site.lane as usize + 1)
+                .max()
+                .unwrap_or(0)
+        ];
         Self {
             sites,
             rows,
@@ -179,7 +201,10 @@ impl<'a> SlotModel<'a> {
         let own = 2 * (usize::from(register) % (CELLS / 2));
         let change = value.wrapping_sub(self.cells[own]);
         (self.cells[own], self.cells[own + 1]) = (value, change);
-        Memory { last: value, change }
+        Memory {
+            last: value,
+            change,
+        }
     }
 
     /// Codes the slot after the row's `earlier` ones, by any base.
@@ -192,26 +217,45 @@ impl<'a> SlotModel<'a> {
         slots: &impl Column,
         stream: &mut R,
     ) -> i64 {
-        let (actual, predicted) = (if R::ENCODING { slots.get(earlier.end) } else { 0 }, self.predict(rule));
-        let operand =
-            |mut among: Range<usize>| among.nth(rule.predictor.operand as usize).map(|slot| slots.get(slot));
+        let (actual, predicted) = (
+            if R::ENCODING {
+                slots.get(earlier.end)
+            } else {
+                0
+            },
+            self.predict(rule),
+        );
+        let operand = |mut among: Range<usize>| {
+            among
+                .nth(rule.predictor.operand as usize)
+                .map(|slot| slots.get(slot))
+        };
         match rule.predictor.base {
             Base::PARENT => {
                 let parent = Some(self.rows.parents[row] as usize).filter(|&parent| parent < row);
                 stream.code(
                     actual,
-                    parent.and_then(|parent| operand(self.rows.slots(parent))).unwrap_or(predicted),
+                    parent
+                        .and_then(|parent| operand(self.rows.slots(parent)))
+                        .unwrap_or(predicted),
                 )
             }
             Base::COLUMN => stream.code(actual, self.columns[self.column(row, earlier.len())]),
             Base::DURATION => stream.code(actual, self.rows.durations[row] / 1000),
             Base::CLOCK => {
                 let clock = self.thread_clocks[self.lane(row)];
-                let running = self.rows.starts[row].min(clock.runs_until).wrapping_sub(clock.read_at);
+                let running = self.rows.starts[row]
+                    .min(clock.runs_until)
+                    .wrapping_sub(clock.read_at);
                 stream.code(actual, clock.reading.wrapping_add(running / 1000))
             }
             Base::RECALL => self.recall(rule.predictor.register.into(), actual, predicted, stream),
-            Base::RATE => code_rate(operand(earlier).unwrap_or(0), self.rows.durations[row], actual, stream),
+            Base::RATE => code_rate(
+                operand(earlier).unwrap_or(0),
+                self.rows.durations[row],
+                actual,
+                stream,
+            ),
             _ => stream.code(actual, predicted),
         }
     }
@@ -222,9 +266,14 @@ impl<'a> SlotModel<'a> {
 
     fn set_thread_clock(&mut self, row: usize, reading: i64) {
         let (lane, start) = (self.lane(row), self.rows.starts[row]);
-        let runs_until =
-            self.thread_clocks[lane].runs_until.max(start.wrapping_add(self.rows.durations[row]));
-        self.thread_clocks[lane] = ThreadClock { reading, read_at: start, runs_until };
+        let runs_until = self.thread_clocks[lane]
+            .runs_until
+            .max(start.wrapping_add(self.rows.durations[row]));
+        self.thread_clocks[lane] = ThreadClock {
+            reading,
+            read_at: start,
+            runs_until,
+        };
     }
 
     fn column(&self, row: usize, position: usize) -> usize {
@@ -241,7 +290,10 @@ impl<'a> SlotModel<'a> {
             occurs[site as usize] = true;
         }
         let remembers = |predictor: &Predictor| matches!(predictor.base, Base::STRIDE | Base::SITE);
-        let mut rules: Vec<_> = predictors.iter().map(|&predictor| Rule::new(predictor, None)).collect();
+        let mut rules: Vec<_> = predictors
+            .iter()
+            .map(|&predictor| Rule::new(predictor, None))
+            .collect();
         let mut ranges = Vec::with_capacity(self.sites.len());
         for (site, occurs) in self.sites.iter().zip(occurs) {
             let shared = site.predictors();
@@ -257,7 +309,12 @@ impl<'a> SlotModel<'a> {
 
     /// Codes every slot, through one stream for each register.
     #[inline(never)]
-    pub fn run<R: Residuals>(mut self, predictors: &[Predictor], mut slots: impl Column, streams: &mut [R]) {
+    pub fn run<R: Residuals>(
+        mut self,
+        predictors: &[Predictor],
+        mut slots: impl Column,
+        streams: &mut [R],
+    ) {
         let (mut rules, ranges) = self.rules(predictors);
         let mut slot = 0;
         for (row, &site) in self.rows.sites.iter().enumerate() {
@@ -266,8 +323,10 @@ impl<'a> SlotModel<'a> {
                 let Predictor { base, register, .. } = rule.predictor;
                 let stream = &mut streams[usize::from(register)];
                 if base < Base::STRIDE {
-                    let value =
-                        stream.code(if R::ENCODING { slots.get(slot) } else { 0 }, self.predict(rule));
+                    let value = stream.code(
+                        if R::ENCODING { slots.get(slot) } else { 0 },
+                        self.predict(rule),
+                    );
                     slots.set(slot, value);
                     self.remember(register, value);
                 } else {
@@ -291,11 +350,24 @@ impl<'a> SlotModel<'a> {
     }
 
     #[inline(never)]
-    fn recall<R: Residuals>(&mut self, register: usize, actual: i64, last: i64, stream: &mut R) -> i64 {
+    fn recall<R: Residuals>(
+        &mut self,
+        register: usize,
+        actual: i64,
+        last: i64,
+        stream: &mut R,
+    ) -> i64 {
         let history = &mut self.histories[register];
-        let distance = if R::ENCODING { history.distance(actual) } else { 0 };
+        let distance = if R::ENCODING {
+            history.distance(actual)
+        } else {
+            0
+        };
         let distance = stream.code(distance as i64, -1) as usize;
-        let value = match history.values.get(history.values.len().wrapping_sub(distance)) {
+        let value = match history
+            .values
+            .get(history.values.len().wrapping_sub(distance))
+        {
             Some(&value) => value,
             None => stream.code(actual, last),
         };
@@ -327,12 +399,18 @@ impl<'a> SlotModel<'a> {
                     &mut memories[first_memory + position as usize],
                 );
                 let recalled = trial.is_costly
-                    && (history.distance(slots[slot]), history.values.push(slots[slot])).0 > 0;
+                    && (
+                        history.distance(slots[slot]),
+                        history.values.push(slots[slot]),
+                    )
+                        .0
+                        > 0;
                 trial.wait = trial.wait.saturating_sub(1);
                 // The registers are stale for the first rows of a window.
                 if trial.wait == 0 && row >= window_start + 4 {
                     if trial.tried == 0 {
-                        trial.candidates = self.candidates(predictors, row, position as usize, kinds[index]);
+                        trial.candidates =
+                            self.candidates(predictors, row, position as usize, kinds[index]);
                     }
                     trial.tried += 1;
                     trial.wait = trial.tried.saturating_sub(6).pow(2) / 4;
@@ -342,15 +420,20 @@ impl<'a> SlotModel<'a> {
                         self.code(&rule, row, row_slots.start..slot, &slots, &mut meter);
                         *bits += meter.0;
                     }
-                    trial.is_costly = trial.best().is_some_and(|(_, bits)| bits > 10 * trial.tried);
+                    trial.is_costly = trial
+                        .best()
+                        .is_some_and(|(_, bits)| bits > 10 * trial.tried);
                 }
-                (*memory, self.columns[index]) = (Some(self.remember(register, slots[slot])), slots[slot]);
+                (*memory, self.columns[index]) =
+                    (Some(self.remember(register, slots[slot])), slots[slot]);
             }
         }
         for ((predictor, trial), &kind) in predictors.iter_mut().zip(trials).zip(kinds) {
             *predictor = trial.best().map_or(*predictor, |(best, _)| best);
             // Beside a random id, a recall that fails costs little, and one from beyond the sample saves much.
-            let is_random = trial.best().is_some_and(|(_, bits)| bits > 36 * trial.tried);
+            let is_random = trial
+                .best()
+                .is_some_and(|(_, bits)| bits > 36 * trial.tried);
             if kind == SlotKind::ThreadTime {
                 // All of a thread's events must keep its clock up, or none of them can use it.
                 predictor.base = Base::CLOCK;
@@ -370,22 +453,50 @@ impl<'a> SlotModel<'a> {
         kind: SlotKind,
     ) -> Vec<(Predictor, u32)> {
         const NEIGHBOURS: usize = 8;
-        let predictors_of = |row: usize| &predictors[self.sites[self.rows.sites[row] as usize].predictors()];
+        let predictors_of =
+            |row: usize| &predictors[self.sites[self.rows.sites[row] as usize].predictors()];
         let own = predictors_of(row)[position];
-        let [earlier, previous] = [&predictors_of(row)[..position], predictors_of(row - 1)].map(|before| {
-            before.iter().rev().take(NEIGHBOURS).map(|predictor| u32::from(predictor.register))
-        });
-        let amounts = if kind == SlotKind::Decimal { position.saturating_sub(2)..position } else { 0..0 };
-        [(Base::NEXT, 0), (Base::LAST, own.register.into()), (Base::ZERO, 0)]
-            .into_iter()
-            .chain(earlier.clone().chain(previous).map(|register| (Base::LAST, register)))
-            .chain(earlier.map(|register| (Base::CHANGE, register)))
-            .chain([(Base::COLUMN, 0), (Base::SITE, 0), (Base::STRIDE, 0)])
-            .chain([position, position + 1].map(|slot| (Base::PARENT, slot as u32)))
-            .chain([(Base::DURATION, 0)])
-            .chain(amounts.map(|slot| (Base::RATE, slot as u32)))
-            .map(|(base, operand)| (Predictor { base, operand, ..own }, 0))
-            .collect()
+        let [earlier, previous] =
+            [&predictors_of(row)[..position], predictors_of(row - 1)].map(|before| {
+                before
+                    .iter()
+                    .rev()
+                    .take(NEIGHBOURS)
+                    .map(|predictor| u32::from(predictor.register))
+            });
+        let amounts = if kind == SlotKind::Decimal {
+            position.saturating_sub(2)..position
+        } else {
+            0..0
+        };
+        [
+            (Base::NEXT, 0),
+            (Base::LAST, own.register.into()),
+            (Base::ZERO, 0),
+        ]
+        .into_iter()
+        .chain(
+            earlier
+                .clone()
+                .chain(previous)
+                .map(|register| (Base::LAST, register)),
+        )
+        .chain(earlier.map(|register| (Base::CHANGE, register)))
+        .chain([(Base::COLUMN, 0), (Base::SITE, 0), (Base::STRIDE, 0)])
+        .chain([position, position + 1].map(|slot| (Base::PARENT, slot as u32)))
+        .chain([(Base::DURATION, 0)])
+        .chain(amounts.map(|slot| (Base::RATE, slot as u32)))
+        .map(|(base, operand)| {
+            (
+                Predictor {
+                    base,
+                    operand,
+                    ..own
+                },
+                0,
+            )
+        })
+        .collect()
     }
 }
 
@@ -394,13 +505,26 @@ impl<'a> SlotModel<'a> {
 fn code_rate<R: Residuals>(amount: i64, duration: i64, actual: i64, stream: &mut R) -> i64 {
     let decimal = Decimal(actual);
     let divide = |scale: i64, divisor: i64| {
-        let scaled = 10i128.checked_pow(scale as u32 & 31).and_then(|power| power.checked_mul(amount.into()));
+        let scaled = 10i128
+            .checked_pow(scale as u32 & 31)
+            .and_then(|power| power.checked_mul(amount.into()));
         scaled
-            .and_then(|scaled| scaled.checked_add(i128::from(divisor / 2))?.checked_div(divisor.into()))
+            .and_then(|scaled| {
+                scaled
+                    .checked_add(i128::from(divisor / 2))?
+                    .checked_div(divisor.into())
+            })
             .unwrap_or(0) as i64
     };
     let scale = stream.code(decimal.scale().into(), 16);
-    let time = stream.code(if R::ENCODING { divide(scale, decimal.mantissa()) } else { 0 }, duration);
+    let time = stream.code(
+        if R::ENCODING {
+            divide(scale, decimal.mantissa())
+        } else {
+            0
+        },
+        duration,
+    );
     stream.code(decimal.mantissa(), divide(scale, time)) << 5 | (scale & 31)
 }
 
@@ -416,7 +540,10 @@ struct Trial {
 
 impl Trial {
     fn best(&self) -> Option<(Predictor, u32)> {
-        self.candidates.iter().copied().min_by_key(|&(_, bits)| bits)
+        self.candidates
+            .iter()
+            .copied()
+            .min_by_key(|&(_, bits)| bits)
     }
 }
 
@@ -427,7 +554,9 @@ impl Residuals for BitMeter {
     const ENCODING: bool = true;
 
     fn code(&mut self, actual: i64, predicted: i64) -> i64 {
-        self.0 += zigzag(actual.wrapping_sub(predicted)).checked_ilog2().map_or(0, |bits| bits + 4);
+        self.0 += zigzag(actual.wrapping_sub(predicted))
+            .checked_ilog2()
+            .map_or(0, |bits| bits + 4);
         actual
     }
 }

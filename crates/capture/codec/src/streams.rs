@@ -40,14 +40,20 @@ fn compress(bytes: &[u8], texture: Texture) -> Result<Vec<u8>> {
     let frame = compress_as(bytes, texture)?;
     // After a thorough search, a second try costs little, and what did not shrink much may be noise.
     if matches!(texture, Texture::Repeating(16..)) && frame.len() * 4 > bytes.len() {
-        return Ok(std::cmp::min_by_key(frame, compress_as(bytes, Texture::Noise)?, Vec::len));
+        return Ok(std::cmp::min_by_key(
+            frame,
+            compress_as(bytes, Texture::Noise)?,
+            Vec::len,
+        ));
     }
     Ok(frame)
 }
 
 fn compress_as(bytes: &[u8], texture: Texture) -> Result<Vec<u8>> {
     COMPRESSOR.with_borrow_mut(|zstd| {
-        _ = zstd.context_mut().reset(zstd::zstd_safe::ResetDirective::SessionAndParameters);
+        _ = zstd
+            .context_mut()
+            .reset(zstd::zstd_safe::ResetDirective::SessionAndParameters);
         zstd.set_parameter(CParameter::ContentSizeFlag(false))?;
         match texture {
             Texture::Repeating(level) => zstd.set_parameter(CParameter::CompressionLevel(level))?,
@@ -86,10 +92,18 @@ pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
             long.push((*bytes, *texture))
         }
     }
-    let levels =
-        streams.iter().map(|(_, texture)| if let Texture::Repeating(level) = *texture { level } else { 0 });
+    let levels = streams.iter().map(|(_, texture)| {
+        if let Texture::Repeating(level) = *texture {
+            level
+        } else {
+            0
+        }
+    });
     long.insert(0, (&short, Texture::Repeating(levels.max().unwrap_or(0))));
-    let frames = long.par_iter().with_max_len(1).map(|&(bytes, texture)| compress(bytes, texture));
+    let frames = long
+        .par_iter()
+        .with_max_len(1)
+        .map(|&(bytes, texture)| compress(bytes, texture));
     for frame in frames.collect::<Result<Vec<_>>>()? {
         put_counted(&mut payload, &frame);
     }
@@ -101,7 +115,11 @@ pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
 fn decompress(frame: &[u8], length: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(length);
     let written = DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress_to_buffer(frame, &mut bytes));
-    written.ok().filter(|&written| written == length).map(|_| bytes).or_malformed("zstd frame")
+    written
+        .ok()
+        .filter(|&written| written == length)
+        .map(|_| bytes)
+        .or_malformed("zstd frame")
 }
 
 /// A payload, taken apart but not decompressed.
@@ -118,27 +136,52 @@ fn take_apart(payload: &[u8]) -> Result<Parts<'_>> {
     let mut cursor = Cursor(payload);
     let count = cursor.index().or_malformed("stream count")?;
     check_count(count)?;
-    let lengths: Vec<usize> =
-        (0..count).map(|_| cursor.index()).collect::<Option<_>>().or_malformed("stream list")?;
-    check_size(lengths.iter().fold(0, |sum, &length| sum.saturating_add(length)))?;
-    let short_bytes = lengths.iter().filter(|&&length| length < SHORT_STREAM_BYTES).sum();
-    let long = lengths.iter().copied().filter(|&length| length >= SHORT_STREAM_BYTES);
-    let frames = [short_bytes].into_iter().chain(long).map(|length| Some((cursor.counted()?, length)));
+    let lengths: Vec<usize> = (0..count)
+        .map(|_| cursor.index())
+        .collect::<Option<_>>()
+        .or_malformed("stream list")?;
+    check_size(
+        lengths
+            .iter()
+            .fold(0, |sum, &length| sum.saturating_add(length)),
+    )?;
+    let short_bytes = lengths
+        .iter()
+        .filter(|&&length| length < SHORT_STREAM_BYTES)
+        .sum();
+    let long = lengths
+        .iter()
+        .copied()
+        .filter(|&length| length >= SHORT_STREAM_BYTES);
+    let frames = [short_bytes]
+        .into_iter()
+        .chain(long)
+        .map(|length| Some((cursor.counted()?, length)));
     let frames = frames.collect::<Option<_>>().or_malformed("stream list")?;
-    Ok(Parts { lengths, frames, trailer: cursor.0 })
+    Ok(Parts {
+        lengths,
+        frames,
+        trailer: cursor.0,
+    })
 }
 
 /// Whether a payload is well formed and, if it has a hash, has the right one.
 pub(crate) fn agrees_with_its_hash(payload: &[u8]) -> bool {
-    let Ok(Parts { trailer, .. }) = take_apart(payload) else { return false };
+    let Ok(Parts { trailer, .. }) = take_apart(payload) else {
+        return false;
+    };
     let hashed = &payload[..payload.len() - trailer.len()];
     trailer.is_empty() || trailer.starts_with(&XxHash3_64::oneshot(hashed).to_le_bytes())
 }
 
 /// Decompresses the streams of a payload.
 pub fn split(payload: &[u8]) -> Result<Vec<Vec<u8>>> {
-    let Parts { lengths, frames, .. } = take_apart(payload)?;
-    let decoded = frames.par_iter().map(|&(frame, length)| decompress(frame, length));
+    let Parts {
+        lengths, frames, ..
+    } = take_apart(payload)?;
+    let decoded = frames
+        .par_iter()
+        .map(|&(frame, length)| decompress(frame, length));
     let mut decoded = decoded.collect::<Result<Vec<_>>>()?.into_iter();
     let short = decoded.next().unwrap_or_default();
     let mut short = Cursor(&short);

@@ -48,22 +48,31 @@ impl Estimate {
     fn code(&mut self, noise: &mut impl Noise, actual: i64, is_learning: bool) -> i64 {
         const RATES: [u8; 8] = [0, 1, 1, 2, 2, 2, 2, 3];
         let predicted = i64::from(self.level + 8) >> 4;
-        let ticks = predicted.wrapping_add(noise.code(self.class.into(), actual.wrapping_sub(predicted)));
+        let ticks =
+            predicted.wrapping_add(noise.code(self.class.into(), actual.wrapping_sub(predicted)));
         if self.samples == 7 && !is_learning {
             return ticks;
         }
         let sample = ticks.clamp(-(1 << 23), 1 << 23) as i32 * 16;
         if self.samples == 0 {
             let spread = sample.unsigned_abs() / 4;
-            *self =
-                Self { level: sample, spread, class: 48 + (half_octaves(spread + 4) - 4) / 4, samples: 1 };
+            *self = Self {
+                level: sample,
+                spread,
+                class: 48 + (half_octaves(spread + 4) - 4) / 4,
+                samples: 1,
+            };
             return ticks;
         }
         // Outliers (a page fault, a preemption) say little about the next step.
-        let (error, reach, rate) =
-            (sample - self.level, self.spread + 4, RATES[usize::from(self.samples & 7)]);
+        let (error, reach, rate) = (
+            sample - self.level,
+            self.spread + 4,
+            RATES[usize::from(self.samples & 7)],
+        );
         self.level += error.clamp(-2 * reach as i32, 2 * reach as i32) >> rate;
-        self.spread = self.spread - (self.spread >> rate) + (error.unsigned_abs().min(3 * reach) >> rate);
+        self.spread =
+            self.spread - (self.spread >> rate) + (error.unsigned_abs().min(3 * reach) >> rate);
         self.class = (half_octaves(self.spread + 4) - 3).min(47);
         self.samples = (self.samples + 1).min(7);
         ticks
@@ -120,17 +129,29 @@ pub struct TimeCoder<N, R> {
 
 #[inline(always)]
 fn context(from_mark: u32, to_mark: u32) -> usize {
-    (from_mark.wrapping_mul(0x9e37_79b1).wrapping_add(to_mark).wrapping_mul(0x85eb_ca6b)
+    (from_mark
+        .wrapping_mul(0x9e37_79b1)
+        .wrapping_add(to_mark)
+        .wrapping_mul(0x85eb_ca6b)
         >> (32 - CONTEXT_BITS)) as usize
 }
 
 impl<N: Noise, R: Residuals> TimeCoder<N, R> {
     pub fn new(noise: N, jitter: R, echoes: R) -> Self {
         fn table<T: Clone + Default, const SIZE: usize>() -> Box<[T; SIZE]> {
-            vec![T::default(); SIZE].try_into().ok().expect("the size is right")
+            vec![T::default(); SIZE]
+                .try_into()
+                .ok()
+                .expect("the size is right")
         }
         let (by_marks, usual_closes) = (table(), table());
-        Self { noise, jitter, echoes, by_marks, usual_closes }
+        Self {
+            noise,
+            jitter,
+            echoes,
+            by_marks,
+            usual_closes,
+        }
     }
 
     #[inline(never)]
@@ -162,7 +183,9 @@ impl<N: Noise, R: Residuals> TimeCoder<N, R> {
             let row = if REVERSED { rows - 1 - step } else { step };
             let index = columns.sites[row];
             let site = sites[index as usize];
-            let Some(lane) = lanes.get_mut((site.lane as usize).wrapping_sub(1)) else { continue };
+            let Some(lane) = lanes.get_mut((site.lane as usize).wrapping_sub(1)) else {
+                continue;
+            };
             if lane.reversed != REVERSED {
                 continue;
             }
@@ -185,9 +208,21 @@ impl<N: Noise, R: Residuals> TimeCoder<N, R> {
             start = lane.advance(start, estimate, &mut self.noise, &mut self.jitter);
             lane.last_mark = mark;
             columns.parents[row] = lane.open.last().map_or(NO_ROW, |parent| parent.row);
-            columns.starts.set(row, if REVERSED { start.wrapping_neg() } else { start });
+            columns.starts.set(
+                row,
+                if REVERSED {
+                    start.wrapping_neg()
+                } else {
+                    start
+                },
+            );
             if site.has_duration {
-                lane.open.push(OpenSpan { row: row as u32, name: site.name, start, end });
+                lane.open.push(OpenSpan {
+                    row: row as u32,
+                    name: site.name,
+                    start,
+                    end,
+                });
             }
         }
         for lane in lanes {
@@ -198,13 +233,19 @@ impl<N: Noise, R: Residuals> TimeCoder<N, R> {
     }
 
     #[inline(always)]
-    fn close<const REVERSED: bool, C: Column>(&mut self, lane: &mut Lane, columns: &mut TimeColumns<C>) {
+    fn close<const REVERSED: bool, C: Column>(
+        &mut self,
+        lane: &mut Lane,
+        columns: &mut TimeColumns<C>,
+    ) {
         let Some(span) = lane.open.pop() else { return };
         let mark = span.name << 1 | 1;
         let shared = &mut self.by_marks[context(lane.last_mark, mark)];
         let end = lane.advance(span.end, shared, &mut self.noise, &mut self.jitter);
         lane.last_mark = mark;
-        columns.durations.set(span.row as usize, end.wrapping_sub(span.start));
+        columns
+            .durations
+            .set(span.row as usize, end.wrapping_sub(span.start));
         if REVERSED {
             columns.starts.set(span.row as usize, end.wrapping_neg());
         }
@@ -222,7 +263,11 @@ impl<N: Noise, R: Residuals> TimeCoder<N, R> {
                 let duration = self.echoes.code(columns.durations.get(row), 0);
                 columns.durations.set(row, duration);
             }
-            previous = if site.has_start { columns.starts.get(row) } else { previous };
+            previous = if site.has_start {
+                columns.starts.get(row)
+            } else {
+                previous
+            };
         }
     }
 }
@@ -237,7 +282,11 @@ impl Lane {
                 phase: 0,
             },
             reversed: lane.reversed(),
-            cursor: if lane.reversed() { origin.wrapping_neg() } else { origin },
+            cursor: if lane.reversed() {
+                origin.wrapping_neg()
+            } else {
+                origin
+            },
             steps: 0,
             last_mark: 0,
             open: Vec::new(),
@@ -253,7 +302,10 @@ impl Lane {
         while kept > 0 && !encloses(&self.open[kept - 1]) {
             kept -= 1;
         }
-        while self.open.len() - kept < usize::from(usual) && kept > 0 && self.open[kept - 1].end == start {
+        while self.open.len() - kept < usize::from(usual)
+            && kept > 0
+            && self.open[kept - 1].end == start
+        {
             kept -= 1;
         }
         (self.open.len() - kept) as u8

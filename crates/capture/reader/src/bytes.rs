@@ -21,9 +21,17 @@ impl Bytes {
 
     /// The frame at `offset` and its payload, both checked.
     pub fn frame_at(&self, offset: u64) -> Result<(Frame, &[u8])> {
-        let rest = usize::try_from(offset).ok().and_then(|offset| self.get(offset..)).unwrap_or_default();
+        let rest = usize::try_from(offset)
+            .ok()
+            .and_then(|offset| self.get(offset..))
+            .unwrap_or_default();
         let frame = Frame::from_bytes(rest).map_err(|error| error.at(offset))?;
-        Ok((frame, frame.checked_payload(&rest[FRAME_BYTES..]).map_err(|error| error.at(offset))?))
+        Ok((
+            frame,
+            frame
+                .checked_payload(&rest[FRAME_BYTES..])
+                .map_err(|error| error.at(offset))?,
+        ))
     }
 
     /// Lets the pages of a chunk that has been decoded go, so that resident memory does not grow with the file.
@@ -33,7 +41,11 @@ impl Bytes {
             #[allow(unsafe_code)]
             // SAFETY: pages of a read-only file mapping come back with the same contents when next read.
             let _ = unsafe {
-                map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset as usize, length)
+                map.unchecked_advise_range(
+                    memmap2::UncheckedAdvice::DontNeed,
+                    offset as usize,
+                    length,
+                )
             };
         }
     }

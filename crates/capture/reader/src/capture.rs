@@ -25,8 +25,13 @@ impl Capture {
     /// Truncation, corruption and a newer format are told apart by [`Error::kind`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let capture = File::open(path).map_err(Error::from).and_then(|file| Self::from_file(&file));
-        Ok(Self { path: Some(path.to_owned()), ..capture.map_err(|error| error.in_file(path))? })
+        let capture = File::open(path)
+            .map_err(Error::from)
+            .and_then(|file| Self::from_file(&file));
+        Ok(Self {
+            path: Some(path.to_owned()),
+            ..capture.map_err(|error| error.in_file(path))?
+        })
     }
 
     /// Maps an open file, which can be closed afterwards.
@@ -42,7 +47,11 @@ impl Capture {
     fn new(bytes: Bytes) -> Result<Self> {
         frame::check_header(&bytes)?;
         match read_index(&bytes) {
-            Some(index) => Ok(Self { bytes, index, path: None }),
+            Some(index) => Ok(Self {
+                bytes,
+                index,
+                path: None,
+            }),
             // Only a scan from the front can tell a cut file from a corrupt one.
             None => Err(StreamReader::new(&*bytes)?.first_fault()),
         }
@@ -65,15 +74,23 @@ impl Capture {
 
     /// Checks and decodes one of the [`chunks`](Self::chunks).
     pub fn read_chunk(&self, entry: &ChunkEntry) -> Result<Batch> {
-        let batch = self.bytes.frame_at(entry.offset).and_then(|(frame, payload)| {
-            if frame.outline != Some(entry.outline) {
-                return Err(Error::corrupt("a chunk is not the one that the index lists"));
-            }
-            let batch = decode_chunk(payload, entry.outline.events);
-            self.bytes.release(entry.offset, payload.len());
-            batch
-        });
-        batch.map_err(|error| Error { path: self.path.clone(), ..error.at(entry.offset) })
+        let batch = self
+            .bytes
+            .frame_at(entry.offset)
+            .and_then(|(frame, payload)| {
+                if frame.outline != Some(entry.outline) {
+                    return Err(Error::corrupt(
+                        "a chunk is not the one that the index lists",
+                    ));
+                }
+                let batch = decode_chunk(payload, entry.outline.events);
+                self.bytes.release(entry.offset, payload.len());
+                batch
+            });
+        batch.map_err(|error| Error {
+            path: self.path.clone(),
+            ..error.at(entry.offset)
+        })
     }
 
     /// Every batch, in order.
@@ -108,6 +125,7 @@ fn read_index(bytes: &Bytes) -> Option<Index> {
     let footer_offset = bytes.len().checked_sub(FOOTER_BYTES)?;
     let offset = frame::read_footer(&bytes[footer_offset..]).ok()?;
     let (frame, payload) = bytes.frame_at(offset).ok()?;
-    let is_last = frame.outline.is_none() && offset as usize + FRAME_BYTES + payload.len() == footer_offset;
+    let is_last =
+        frame.outline.is_none() && offset as usize + FRAME_BYTES + payload.len() == footer_offset;
     is_last.then(|| Index::decode(payload).ok())?
 }

@@ -59,18 +59,34 @@ impl<'a> Part<'a> {
         let rest = file.get(offset as usize..).unwrap_or_default();
         let bytes = rest.get(..length);
         match bytes.and_then(mend::sealed) {
-            Some(mended) => Self { bytes: mended.bytes.into(), offset, flip: Some(mended.flip) },
-            None => Self { bytes: bytes.unwrap_or(rest).into(), offset, flip: None },
+            Some(mended) => Self {
+                bytes: mended.bytes.into(),
+                offset,
+                flip: Some(mended.flip),
+            },
+            None => Self {
+                bytes: bytes.unwrap_or(rest).into(),
+                offset,
+                flip: None,
+            },
         }
     }
 
     fn payload(file: &'a [u8], offset: u64, frame: &Frame) -> Result<Self> {
         let rest = &file[offset as usize..];
         match frame.checked_payload(rest) {
-            Ok(bytes) => Ok(Self { bytes: bytes.into(), offset, flip: None }),
+            Ok(bytes) => Ok(Self {
+                bytes: bytes.into(),
+                offset,
+                flip: None,
+            }),
             Err(error) => {
                 let mended = mend::payload(frame, rest).ok_or(error)?;
-                Ok(Self { bytes: mended.bytes.into(), offset, flip: Some(mended.flip) })
+                Ok(Self {
+                    bytes: mended.bytes.into(),
+                    offset,
+                    flip: Some(mended.flip),
+                })
             }
         }
     }
@@ -112,7 +128,9 @@ impl Salvage {
         };
         match frame::check_header(&Part::sealed(&scan.bytes, 0, HEADER_BYTES).bytes) {
             Err(error) if matches!(error.kind, ErrorKind::TooNew { .. }) => Err(error),
-            Err(error) if matches!(error.kind, ErrorKind::Invalid(_)) && scan.next_frame(0).is_none() => {
+            Err(error)
+                if matches!(error.kind, ErrorKind::Invalid(_)) && scan.next_frame(0).is_none() =>
+            {
                 Err(error)
             }
             _ => Ok(scan),
@@ -126,7 +144,8 @@ impl Salvage {
 
     /// Once the scan has ended, whether the intact chunks are known to be all that were written.
     pub fn has_every_chunk(&self) -> bool {
-        let is_all_of_an_original = self.summary().checkpoint.is_some() && self.summary().has_original();
+        let is_all_of_an_original =
+            self.summary().checkpoint.is_some() && self.summary().has_original();
         is_all_of_an_original || self.stated_chunks == Some(self.rebuilt.chunks.len() as u32)
     }
 
@@ -138,14 +157,21 @@ impl Salvage {
         if self.has_every_chunk() {
             return Some(0);
         }
-        Some(self.stored.as_ref()?.summary.events().saturating_sub(self.summary().events()))
+        Some(
+            self.stored
+                .as_ref()?
+                .summary
+                .events()
+                .saturating_sub(self.summary().events()),
+        )
     }
 
     /// Where the next frame with a sound header starts.
     fn next_frame(&self, from: u64) -> Option<u64> {
         let markers = memmem::find_iter(self.bytes.get(from as usize..)?, &MARKER);
-        let is_frame =
-            |&offset: &u64| Frame::from_bytes(&Part::sealed(&self.bytes, offset, FRAME_BYTES).bytes).is_ok();
+        let is_frame = |&offset: &u64| {
+            Frame::from_bytes(&Part::sealed(&self.bytes, offset, FRAME_BYTES).bytes).is_ok()
+        };
         markers.map(|at| from + at as u64).find(is_frame)
     }
 
@@ -166,7 +192,10 @@ impl Salvage {
         let header = Part::sealed(&self.bytes, offset, FRAME_BYTES);
         let frame = Frame::from_bytes(&header.bytes)?;
         if frame.number < self.next_number || (self.is_whole && frame.number > self.next_number) {
-            return Err(Error::corrupt(format!("chunk {} is missing or out of order", self.next_number)));
+            return Err(Error::corrupt(format!(
+                "chunk {} is missing or out of order",
+                self.next_number
+            )));
         }
         if frame.outline.is_none() {
             self.stated_chunks = Some(frame.number);
@@ -180,17 +209,23 @@ impl Salvage {
         // Older payloads have no hash, so the span in the header has to vouch for the mending.
         if let Some(batch) = &batch
             && payload.flip.is_some()
-            && Some(Summary::default().add(batch).span) != frame.outline.map(|outline| outline.span)
+            && Some(tracereel_builder::summarise(&mut Summary::default(), batch).span)
+                != frame.outline.map(|outline| outline.span)
         {
-            return Err(Error::corrupt(format!("chunk {} fails its checksum", frame.number)));
+            return Err(Error::corrupt(format!(
+                "chunk {} fails its checksum",
+                frame.number
+            )));
         }
         self.found.extend(header.report());
         self.found.extend(payload.report());
         self.bytes.release(offset, frame.payload_bytes);
         self.next_number = frame.number.saturating_add(1);
         self.offset = payload.offset + frame.payload_bytes as u64;
-        let Some(batch) = batch else { return self.read_footer(offset) };
-        let outline = self.rebuilt.summary.add(&batch);
+        let Some(batch) = batch else {
+            return self.read_footer(offset);
+        };
+        let outline = tracereel_builder::summarise(&mut self.rebuilt.summary, &batch);
         self.rebuilt.chunks.push(ChunkEntry { offset, outline });
         self.found.push_back(Piece::Intact(Box::new(batch)));
         Ok(())
@@ -205,7 +240,10 @@ impl Salvage {
         }
         self.found.extend(footer.report());
         self.offset += FOOTER_BYTES as u64;
-        let checkpoint = self.summary().checkpoint.filter(|_| self.summary().has_original());
+        let checkpoint = self
+            .summary()
+            .checkpoint
+            .filter(|_| self.summary().has_original());
         let is_listed = self.stored.as_ref().is_some_and(|stored| {
             stored.chunks == self.rebuilt.chunks && stored.summary.checkpoint == checkpoint
         });
@@ -230,7 +268,10 @@ impl Salvage {
         self.is_whole = false;
         self.is_done = resume.is_none();
         self.offset = resume.unwrap_or(self.bytes.len() as u64);
-        self.found.push_back(Piece::Damaged { fault: fault.at(start), bytes: self.offset - start });
+        self.found.push_back(Piece::Damaged {
+            fault: fault.at(start),
+            bytes: self.offset - start,
+        });
     }
 }
 
@@ -240,7 +281,11 @@ impl Iterator for Salvage {
     fn next(&mut self) -> Option<Piece> {
         while self.found.is_empty() && !self.is_done {
             let is_at_header = self.offset == 0 && self.is_whole;
-            let read = if is_at_header { self.read_header() } else { self.read_frame() };
+            let read = if is_at_header {
+                self.read_header()
+            } else {
+                self.read_frame()
+            };
             if let Err(fault) = read {
                 self.pass_over(fault);
             }

@@ -19,7 +19,14 @@ pub struct StreamReader<R> {
 impl<R: Read> StreamReader<R> {
     /// Reads and checks the file header.
     pub fn new(input: R) -> Result<Self> {
-        let mut reader = Self { input, buffer: Vec::new(), offset: 0, chunks: 0, span: None, is_done: false };
+        let mut reader = Self {
+            input,
+            buffer: Vec::new(),
+            offset: 0,
+            chunks: 0,
+            span: None,
+            is_done: false,
+        };
         frame::check_header(reader.read(HEADER_BYTES)?)?;
         Ok(reader)
     }
@@ -27,13 +34,20 @@ impl<R: Read> StreamReader<R> {
     /// Skips, without decoding them, the chunks that have no events within `span`.
     #[must_use]
     pub fn within(self, span: Span) -> Self {
-        Self { span: Some(span), ..self }
+        Self {
+            span: Some(span),
+            ..self
+        }
     }
 
     /// Up to `count` bytes; fewer at the end of the input.
     fn read(&mut self, count: usize) -> Result<&[u8]> {
         self.buffer.clear();
-        self.offset += self.input.by_ref().take(count as u64).read_to_end(&mut self.buffer)? as u64;
+        self.offset += self
+            .input
+            .by_ref()
+            .take(count as u64)
+            .read_to_end(&mut self.buffer)? as u64;
         Ok(&self.buffer)
     }
 
@@ -61,16 +75,22 @@ impl<R: Read> StreamReader<R> {
     fn read_batch(&mut self) -> Result<Option<Batch>> {
         loop {
             let start = self.offset;
-            let Some(outline) = self.read_frame().map_err(|error| error.at(start))? else { return Ok(None) };
+            let Some(outline) = self.read_frame().map_err(|error| error.at(start))? else {
+                return Ok(None);
+            };
             if self.span.is_none_or(|span| span.touches(outline.span)) {
-                return decode_chunk(&self.buffer, outline.events).map(Some).map_err(|error| error.at(start));
+                return decode_chunk(&self.buffer, outline.events)
+                    .map(Some)
+                    .map_err(|error| error.at(start));
             }
         }
     }
 
     /// Why a capture whose index could not be read is not whole.
     pub(crate) fn first_fault(self) -> Error {
-        self.within(Span::NONE).find_map(Result::err).unwrap_or_else(|| Error::corrupt("malformed index"))
+        self.within(Span::NONE)
+            .find_map(Result::err)
+            .unwrap_or_else(|| Error::corrupt("malformed index"))
     }
 }
 
@@ -78,7 +98,11 @@ impl<R: Read> Iterator for StreamReader<R> {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
-        let next = if self.is_done { None } else { self.read_batch().transpose() };
+        let next = if self.is_done {
+            None
+        } else {
+            self.read_batch().transpose()
+        };
         self.is_done = !matches!(next, Some(Ok(_)));
         next
     }

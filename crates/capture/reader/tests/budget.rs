@@ -2,8 +2,9 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use tracereel_builder::BatchBuilder;
 use tracereel_reader::Capture;
-use tracereel_reader::model::{Batch, BatchBuilder, ErrorKind, NewEvent, Section, SiteRecord, Value, limits};
+use tracereel_reader::model::{Batch, ErrorKind, NewEvent, Section, SiteRecord, Value, limits};
 use tracereel_writer::Writer;
 
 /// Events that take turns among sites, each of which has a name of its own and the same string.
@@ -22,7 +23,7 @@ impl Shape {
         let first = (0..self.width).fold(first, |event, key| event.arg(&key.to_string(), 0));
         let mut builder = BatchBuilder::default();
         builder.push(&first);
-        let mut batch = builder.take();
+        let mut batch = builder.contents().clone();
         batch.rows.clear();
         let record = batch.tables.sites.pop().unwrap();
         for site in 0..self.sites {
@@ -32,10 +33,13 @@ impl Shape {
         for row in 0..self.events {
             // A number that belongs with its site makes the coder keep a rule for each site and slot.
             let site = row % self.sites;
-            batch.rows.slots.extend((0..self.width).map(|key| (site * 7919 % 1009 + key) as i64));
+            batch
+                .rows
+                .slots
+                .extend((0..self.width).map(|key| (site * 7919 % 1009 + key) as i64));
             batch.rows.end_row(site as u32, row as i64, 1);
         }
-        batch
+        Batch::new(batch).unwrap()
     }
 
     /// Writes it, checks that it comes back, and tells how many chunks that took.
@@ -47,10 +51,16 @@ impl Shape {
         let mut expected = batch.events();
         for read in capture.batches() {
             for (event, expected) in read.unwrap().events().zip(&mut expected) {
-                assert!(event.start_ns() == expected.start_ns() && event.slots() == expected.slots());
+                assert!(
+                    event.start_ns() == expected.start_ns() && event.slots() == expected.slots()
+                );
                 assert_eq!(event.name(), expected.name());
                 assert_eq!(
-                    event.args().next().and_then(|(_, value)| value.as_str()).map(str::len),
+                    event
+                        .args()
+                        .next()
+                        .and_then(|(_, value)| value.as_str())
+                        .map(str::len),
                     Some(self.string_bytes)
                 );
             }
@@ -65,7 +75,12 @@ fn full_shape() -> impl Strategy<Value = Shape> {
     (0..17u32, 0..4u32, 0..25u32).prop_map(|(width_bits, repeats, string_bits)| {
         let width = 1 << width_bits;
         let events = (limits::BATCH_BYTES / size_of::<i64>() / width).min(limits::BATCH_EVENTS);
-        Shape { events, sites: (events >> repeats).max(1), width, string_bytes: 1 << string_bits }
+        Shape {
+            events,
+            sites: (events >> repeats).max(1),
+            width,
+            string_bytes: 1 << string_bits,
+        }
     })
 }
 
@@ -80,21 +95,51 @@ proptest! {
 
 #[test]
 fn a_batch_at_a_limit_is_one_chunk_and_one_past_it_is_two() {
-    let many_sites =
-        Shape { events: limits::CHUNK_EVENTS, sites: limits::CHUNK_EVENTS, width: 0, string_bytes: 1 };
-    let many_slots = Shape { events: limits::CHUNK_SLOTS / 1024, sites: 100, width: 1024, string_bytes: 1 };
+    let many_sites = Shape {
+        events: limits::CHUNK_EVENTS,
+        sites: limits::CHUNK_EVENTS,
+        width: 0,
+        string_bytes: 1,
+    };
+    let many_slots = Shape {
+        events: limits::CHUNK_SLOTS / 1024,
+        sites: 100,
+        width: 1024,
+        string_bytes: 1,
+    };
     for shape in [many_sites, many_slots] {
         assert_eq!(shape.round_trip(), 1);
-        assert_eq!(Shape { events: shape.events + 1, sites: 100, ..shape }.round_trip(), 2);
+        assert_eq!(
+            Shape {
+                events: shape.events + 1,
+                sites: 100,
+                ..shape
+            }
+            .round_trip(),
+            2
+        );
     }
 }
 
 #[test]
 fn a_batch_that_cannot_be_divided_is_refused_and_so_is_the_capture() {
-    let mut batch = Shape { events: limits::CHUNK_EVENTS + 1, sites: 1, width: 0, string_bytes: 1 }.batch();
-    batch.original =
-        Some(Section { name: "other".to_owned(), streams: Vec::new(), least_level: 0, checkpoint: None });
+    let mut batch = Shape {
+        events: limits::CHUNK_EVENTS + 1,
+        sites: 1,
+        width: 0,
+        string_bytes: 1,
+    }
+    .batch();
+    batch.original = Some(Section {
+        name: "other".to_owned(),
+        streams: Vec::new(),
+        least_level: 0,
+        checkpoint: None,
+    });
     let mut writer = Writer::new(Vec::new()).unwrap();
-    assert!(matches!(writer.append(&batch).unwrap_err().kind, ErrorKind::Limit { .. }));
+    assert!(matches!(
+        writer.append(&batch).unwrap_err().kind,
+        ErrorKind::Limit { .. }
+    ));
     assert!(writer.finish().is_err());
 }

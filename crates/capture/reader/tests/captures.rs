@@ -2,21 +2,28 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use tracereel_builder::BatchBuilder;
 use tracereel_codec::frame::{FRAME_BYTES, Frame};
 use tracereel_reader::model::{
-    Batch, BatchBuilder, DeviceId, DeviceType, ErrorKind, KernelStat, KernelStats, Kind, NewEvent, Packer,
-    Span, Symbol, Value,
+    Batch, DeviceId, DeviceType, ErrorKind, KernelStat, KernelStats, Kind, NewEvent, Packer, Span,
+    Symbol, Value,
 };
 use tracereel_reader::{Capture, Error, Piece, Result, Salvage, StreamReader};
 use tracereel_writer::Writer;
 
 fn dump<'a>(batches: impl IntoIterator<Item = &'a Batch>) -> Vec<String> {
-    batches.into_iter().flat_map(Batch::events).map(|event| format!("{event:?}")).collect()
+    batches
+        .into_iter()
+        .flat_map(|batch| batch.events())
+        .map(|event| format!("{event:?}"))
+        .collect()
 }
 
 fn capture_of(batches: &[Batch]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new()).unwrap();
-    batches.iter().for_each(|batch| writer.append(batch).unwrap());
+    batches
+        .iter()
+        .for_each(|batch| writer.append(batch).unwrap());
     writer.finish().unwrap()
 }
 
@@ -45,18 +52,28 @@ fn value(choice: u8, bits: i64) -> Value<'static> {
         3 => Value::Float(f64::from_bits(bits as u64)),
         4 => Value::Decimal(tracereel_reader::model::Decimal(bits)),
         5 => Value::Text(["", "a", "é\0"][bits as usize % 3]),
-        6 => Value::Symbol(Symbol { vocabulary: bits as u8, value: (bits >> 8) as i32 }),
+        6 => Value::Symbol(Symbol {
+            vocabulary: bits as u8,
+            value: (bits >> 8) as i32,
+        }),
         _ => Value::Null,
     }
 }
 
 fn batch() -> impl Strategy<Value = Batch> {
     let args = prop::collection::vec((any::<u8>(), number()), 0..4);
-    let event = (0..4u8, 0..3i32, prop::option::weighted(0.9, number()), prop::option::of(number()), args);
+    let event = (
+        0..4u8,
+        0..3i32,
+        prop::option::weighted(0.9, number()),
+        prop::option::of(number()),
+        args,
+    );
     prop::collection::vec(event, 0..200).prop_map(|events| {
         let mut builder = BatchBuilder::default();
         for (choice, thread, start_ns, duration_ns, args) in events {
-            let kind = [Kind::SPAN, Kind::FLOW_START, Kind::COUNTER, Kind(200)][usize::from(choice)];
+            let kind =
+                [Kind::SPAN, Kind::FLOW_START, Kind::COUNTER, Kind(200)][usize::from(choice)];
             let event = NewEvent {
                 start_ns,
                 duration_ns,
@@ -68,7 +85,9 @@ fn batch() -> impl Strategy<Value = Batch> {
                 &args
                     .iter()
                     .zip(keys)
-                    .fold(event, |event, (&(choice, bits), key)| event.arg(key, value(choice, bits))),
+                    .fold(event, |event, (&(choice, bits), key)| {
+                        event.arg(key, value(choice, bits))
+                    }),
             );
         }
         builder.take()
@@ -91,11 +110,24 @@ fn absent_differs_from_zero_and_unknown_values_survive() {
     let mut stats = KernelStats::default();
     stats.global_size = Some([1 << 40, 1, 1]);
     stats.set(KernelStat::UsedLdsBytes, Some(0));
-    let device = DeviceId { device_type: DeviceType(999), device: 0, instance: None };
+    let device = DeviceId {
+        device_type: DeviceType(999),
+        device: 0,
+        instance: None,
+    };
     let dims = Packer::list([1, 2]);
     let mut writer = Writer::new(Vec::new()).unwrap();
-    writer.write(&NewEvent::span("k", 0, 0).kernel(&stats).device(device).arg("dims", dims.value())).unwrap();
-    writer.write(&NewEvent::instant("i", 0).category("not yet invented")).unwrap();
+    writer
+        .write(
+            &NewEvent::span("k", 0, 0)
+                .kernel(&stats)
+                .device(device)
+                .arg("dims", dims.value()),
+        )
+        .unwrap();
+    writer
+        .write(&NewEvent::instant("i", 0).category("not yet invented"))
+        .unwrap();
     let batches = mapped(&writer.finish().unwrap()).unwrap();
     let (kernel, instant) = (batches[0].event(0), batches[0].event(1));
     assert_eq!(
@@ -115,22 +147,42 @@ fn sample() -> (Vec<u8>, Vec<Vec<String>>) {
     let chunk = |index: i64| {
         let mut builder = BatchBuilder::default();
         (0..5).for_each(|step| {
-            _ = builder.push(&NewEvent::span("step", index * 1000 + step * 10, 7).on(1, 2).arg("n", step))
+            _ = builder.push(
+                &NewEvent::span("step", index * 1000 + step * 10, 7)
+                    .on(1, 2)
+                    .arg("n", step),
+            )
         });
         builder.take()
     };
     let batches = [0, 1, 2].map(chunk);
-    (capture_of(&batches), batches.iter().map(|batch| dump([batch])).collect())
+    (
+        capture_of(&batches),
+        batches.iter().map(|batch| dump([batch])).collect(),
+    )
 }
 
 #[test]
 fn chunks_are_skipped_by_time() {
     let (bytes, chunks) = sample();
-    let span = Span { start_ns: 1000, end_ns: 1500 };
-    let from_file: Vec<_> =
-        Capture::from_bytes(bytes.clone()).unwrap().batches_within(span).map(Result::unwrap).collect();
-    let from_pipe: Vec<_> = StreamReader::new(&*bytes).unwrap().within(span).map(Result::unwrap).collect();
-    assert_eq!([dump(&from_file), dump(&from_pipe)], [chunks[1].clone(), chunks[1].clone()]);
+    let span = Span {
+        start_ns: 1000,
+        end_ns: 1500,
+    };
+    let from_file: Vec<_> = Capture::from_bytes(bytes.clone())
+        .unwrap()
+        .batches_within(span)
+        .map(Result::unwrap)
+        .collect();
+    let from_pipe: Vec<_> = StreamReader::new(&*bytes)
+        .unwrap()
+        .within(span)
+        .map(Result::unwrap)
+        .collect();
+    assert_eq!(
+        [dump(&from_file), dump(&from_pipe)],
+        [chunks[1].clone(), chunks[1].clone()]
+    );
 }
 
 #[test]
@@ -144,7 +196,12 @@ fn a_pipe_may_deliver_one_byte_at_a_time() {
     }
     let (bytes, chunks) = sample();
     assert_eq!(
-        dump(&StreamReader::new(Trickle(&bytes)).unwrap().collect::<Result<Vec<_>>>().unwrap()),
+        dump(
+            &StreamReader::new(Trickle(&bytes))
+                .unwrap()
+                .collect::<Result<Vec<_>>>()
+                .unwrap()
+        ),
         chunks.concat()
     );
 }
@@ -154,7 +211,13 @@ fn salvage(bytes: &[u8], chunks: &[Vec<String>]) -> (usize, usize) {
     let pieces: Vec<_> = Salvage::from_bytes(bytes.to_vec()).unwrap().collect();
     let intact: Vec<_> = pieces
         .iter()
-        .filter_map(|piece| if let Piece::Intact(batch) = piece { Some(dump([&**batch])) } else { None })
+        .filter_map(|piece| {
+            if let Piece::Intact(batch) = piece {
+                Some(dump([&**batch]))
+            } else {
+                None
+            }
+        })
         .collect();
     assert!(intact.iter().all(|events| chunks.contains(events)));
     (intact.len(), pieces.len() - intact.len())
@@ -163,9 +226,15 @@ fn salvage(bytes: &[u8], chunks: &[Vec<String>]) -> (usize, usize) {
 #[test]
 fn a_capture_cut_at_any_length_is_truncated_and_keeps_its_whole_chunks() {
     let (bytes, chunks) = sample();
-    let entries = Capture::from_bytes(bytes.clone()).unwrap().chunks().to_vec();
+    let entries = Capture::from_bytes(bytes.clone())
+        .unwrap()
+        .chunks()
+        .to_vec();
     for length in 1..bytes.len() {
-        for error in [mapped(&bytes[..length]).unwrap_err(), streamed(&bytes[..length]).unwrap_err()] {
+        for error in [
+            mapped(&bytes[..length]).unwrap_err(),
+            streamed(&bytes[..length]).unwrap_err(),
+        ] {
             assert!(
                 matches!(error.kind, ErrorKind::Truncated) && error.offset.is_some(),
                 "{length}: {error}"
@@ -173,7 +242,11 @@ fn a_capture_cut_at_any_length_is_truncated_and_keeps_its_whole_chunks() {
         }
         let (kept, faults) = salvage(&bytes[..length], &chunks);
         assert!(
-            kept >= entries[1..].iter().filter(|next| next.offset as usize <= length).count() && faults > 0,
+            kept >= entries[1..]
+                .iter()
+                .filter(|next| next.offset as usize <= length)
+                .count()
+                && faults > 0,
             "{length}"
         );
     }
@@ -185,13 +258,21 @@ fn any_flipped_bit_is_corruption_and_is_mended() {
     for bit in 0..bytes.len() * 8 {
         bytes[bit / 8] ^= 1 << (bit % 8);
         for error in [mapped(&bytes).unwrap_err(), streamed(&bytes).unwrap_err()] {
-            assert!(matches!(error.kind, ErrorKind::Corrupt(_)), "{bit}: {error}");
+            assert!(
+                matches!(error.kind, ErrorKind::Corrupt(_)),
+                "{bit}: {error}"
+            );
         }
         assert_eq!(salvage(&bytes, &chunks), (3, 1), "{bit}");
         let mut pieces = Salvage::from_bytes(bytes.clone()).unwrap();
         let is_named = pieces.any(|piece| match piece {
             Piece::Damaged {
-                fault: Error { kind: ErrorKind::FlippedBit { bit: found }, offset, .. },
+                fault:
+                    Error {
+                        kind: ErrorKind::FlippedBit { bit: found },
+                        offset,
+                        ..
+                    },
                 ..
             } => offset == Some(bit as u64 / 8) && usize::from(found) == bit % 8,
             _ => false,
@@ -215,21 +296,36 @@ fn any_wrong_byte_costs_at_most_one_chunk() {
 #[test]
 fn a_chunk_that_passes_its_checksum_but_does_not_decode_counts_as_lost() {
     let (bytes, _) = sample();
-    let entries = Capture::from_bytes(bytes.clone()).unwrap().chunks().to_vec();
+    let entries = Capture::from_bytes(bytes.clone())
+        .unwrap()
+        .chunks()
+        .to_vec();
     let (start, end) = (entries[1].offset as usize, entries[2].offset as usize);
     let payload = vec![0xff; end - start - FRAME_BYTES];
     let frame = Frame::new(Some(entries[1].outline), 1, &payload).to_bytes();
-    let mut scan = Salvage::from_bytes([&bytes[..start], &frame, &payload, &bytes[end..]].concat()).unwrap();
+    let mut scan =
+        Salvage::from_bytes([&bytes[..start], &frame, &payload, &bytes[end..]].concat()).unwrap();
     assert_eq!(scan.by_ref().count(), 3);
-    assert_eq!((scan.has_every_chunk(), scan.missing_events()), (false, Some(5)));
+    assert_eq!(
+        (scan.has_every_chunk(), scan.missing_events()),
+        (false, Some(5))
+    );
 }
 
 #[test]
 fn a_chunk_that_was_taken_out_is_noticed() {
     let (mut bytes, chunks) = sample();
-    let entries = Capture::from_bytes(bytes.clone()).unwrap().chunks().to_vec();
+    let entries = Capture::from_bytes(bytes.clone())
+        .unwrap()
+        .chunks()
+        .to_vec();
     bytes.drain(entries[1].offset as usize..entries[2].offset as usize);
-    assert!(streamed(&bytes).unwrap_err().to_string().contains("chunk 1 is missing"));
+    assert!(
+        streamed(&bytes)
+            .unwrap_err()
+            .to_string()
+            .contains("chunk 1 is missing")
+    );
     assert_eq!(salvage(&bytes, &chunks).0, 2);
 }
 
@@ -239,12 +335,21 @@ fn a_newer_format_is_told_apart() {
     bytes[8] = 2;
     let checksum = crc32fast::hash(&bytes[..12]);
     bytes[12..16].copy_from_slice(&checksum.to_le_bytes());
-    assert!(matches!(mapped(&bytes).unwrap_err().kind, ErrorKind::TooNew { found: 2, supported: 1 }));
+    assert!(matches!(
+        mapped(&bytes).unwrap_err().kind,
+        ErrorKind::TooNew {
+            found: 2,
+            supported: 1
+        }
+    ));
 }
 
 #[test]
 fn a_chunk_that_claims_to_be_huge_is_refused_before_it_is_decoded() {
     let mut payload = vec![1];
     tracereel_reader::model::bytes::put_varint(&mut payload, 1 << 40);
-    assert!(matches!(tracereel_codec::decode_chunk(&payload, 1).unwrap_err().kind, ErrorKind::Limit { .. }));
+    assert!(matches!(
+        tracereel_codec::decode_chunk(&payload, 1).unwrap_err().kind,
+        ErrorKind::Limit { .. }
+    ));
 }

@@ -13,16 +13,64 @@
 //! # assert!(capture.len() < 10_000);
 //! # Ok::<(), tracereel_writer::Error>(())
 //! ```
+//!
+//! An event that was read can be written too. This keeps the events of a millisecond or more:
+//!
+//! ```
+//! # use tracereel_reader::Capture;
+//! # use tracereel_writer::{NewEvent, Writer};
+//! # let mut writer = Writer::new(Vec::new())?;
+//! # writer.write(&NewEvent::span("short", 0, 10))?;
+//! # writer.write(&NewEvent::span("long", 10, 2_000_000))?;
+//! # let capture = Capture::from_bytes(writer.finish()?)?;
+//! let mut writer = Writer::new(Vec::new())?;
+//! *writer.facts_mut() = capture.summary().facts.clone();
+//! for batch in capture.batches() {
+//!     for event in batch?.events() {
+//!         if event.duration_ns() >= Some(1_000_000) {
+//!             writer.write(&event)?;
+//!         }
+//!     }
+//! }
+//! let filtered = Capture::from_bytes(writer.finish()?)?;
+//! assert_eq!(filtered.summary().events(), 1);
+//! # Ok::<(), tracereel_writer::Error>(())
+//! ```
 
 use std::io::Write;
 
+use tracereel_builder::{BatchBuilder, summarise};
 use tracereel_codec::frame::{self, Frame};
 use tracereel_codec::{ChunkEntry, Index, encode_chunk};
 pub use tracereel_model as model;
-use tracereel_model::{Batch, BatchBuilder, ChunkOutline, ErrorKind, Facts, Notes, Sink, Summary};
+use tracereel_model::{Batch, ChunkOutline, ErrorKind, Event, Facts, Notes, Sink, Summary};
 pub use tracereel_model::{Error, NewEvent, Result};
 
 const WRITER: &str = concat!("tracereel ", env!("CARGO_PKG_VERSION"));
+
+/// An event that a [`Writer`] takes: a [`NewEvent`], or an [`Event`] that was read.
+pub trait Writable {
+    #[doc(hidden)]
+    fn add_to(&self, builder: &mut BatchBuilder);
+}
+
+impl Writable for NewEvent<'_> {
+    fn add_to(&self, builder: &mut BatchBuilder) {
+        builder.push(self);
+    }
+}
+
+impl Writable for Event<'_> {
+    fn add_to(&self, builder: &mut BatchBuilder) {
+        builder.copy_event(*self);
+    }
+}
+
+impl<T: Writable> Writable for &T {
+    fn add_to(&self, builder: &mut BatchBuilder) {
+        (**self).add_to(builder);
+    }
+}
 
 /// Appends events to a capture. It never seeks, so any [`Write`] will do.
 ///
@@ -54,14 +102,18 @@ impl<W: Write> Writer<W> {
     ///
     /// # Errors
     /// Fails if the output does. Earlier chunks stay valid; later writes are refused.
-    pub fn write(&mut self, event: &NewEvent<'_>) -> Result<()> {
-        self.pending.push(event);
-        if self.pending.batch().is_full() { self.seal() } else { Ok(()) }
+    pub fn write(&mut self, event: &impl Writable) -> Result<()> {
+        event.add_to(&mut self.pending);
+        if self.pending.is_full() {
+            self.seal()
+        } else {
+            Ok(())
+        }
     }
 
     /// Trace-wide facts to be written with the next chunk: base time, rank and devices.
     pub fn facts_mut(&mut self) -> &mut Facts {
-        &mut self.pending.batch_mut().facts
+        &mut self.pending.facts
     }
 
     /// Adds a batch, as a chunk of its own, or as several if it is too large for one.
@@ -80,10 +132,14 @@ impl<W: Write> Writer<W> {
         // Only its source can divide a batch's part of an original.
         let can_divide = batch.len() > 1 && batch.original.is_none();
         let payload = match encode_chunk(batch) {
-            Err(Error { kind: ErrorKind::Limit { .. }, .. }) if can_divide => return self.put_halves(batch),
+            Err(Error {
+                kind: ErrorKind::Limit { .. },
+                ..
+            }) if can_divide => return self.put_halves(batch),
             encoded => encoded?,
         };
-        let (offset, outline) = (self.offset, self.index.summary.add(batch));
+        let offset = self.offset;
+        let outline = summarise(&mut self.index.summary, batch);
         self.put_frame(Some(outline), &payload)?;
         self.index.chunks.push(ChunkEntry { offset, outline });
         Ok(())
@@ -92,8 +148,10 @@ impl<W: Write> Writer<W> {
     fn put_halves(&mut self, batch: &Batch) -> Result<()> {
         let middle = batch.len() / 2;
         let mut half = BatchBuilder::default();
-        half.batch_mut().facts = batch.facts.clone();
-        half.batch_mut().properties = batch.properties.clone();
+        half.facts = batch.facts.clone();
+        for property in &batch.properties {
+            half.push_property(property.clone());
+        }
         half.copy_rows(batch, 0..middle);
         self.put_chunks(&half.take())?;
         half.copy_rows(batch, middle..batch.len());
@@ -130,8 +188,7 @@ impl<W: Write> Writer<W> {
     }
 
     fn seal(&mut self) -> Result<()> {
-        let pending = self.pending.batch();
-        if pending.is_empty() && pending.facts == Facts::default() {
+        if self.pending.says_nothing() {
             return Ok(());
         }
         let batch = self.pending.take();
@@ -144,9 +201,13 @@ impl<W: Write> Writer<W> {
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        if !std::mem::take(&mut self.is_usable) {
-            return Err(Error::invalid("the capture is finished, or an earlier write to it failed"));
+        if !self.is_usable {
+            return Err(Error::invalid(
+                "the capture is finished, or an earlier write to it failed",
+            ));
         }
+        // A write that fails may have written any part of its bytes.
+        self.is_usable = false;
         self.output.write_all(bytes)?;
         self.offset += bytes.len() as u64;
         self.is_usable = true;
@@ -161,5 +222,22 @@ impl<W: Write + Send> Sink for Writer<W> {
 
     fn close(&mut self) -> Result<Notes> {
         self.write_index().map(|()| Notes::default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_more_is_written_once_the_output_has_failed() {
+        let mut room = [0; 64];
+        let mut writer = Writer::new(&mut room[..]).unwrap();
+        writer.write(&NewEvent::span("a", 0, 1)).unwrap();
+        assert!(matches!(writer.flush().unwrap_err().kind, ErrorKind::Io(_)));
+        assert!(matches!(
+            writer.finish().unwrap_err().kind,
+            ErrorKind::Invalid(_)
+        ));
     }
 }

@@ -1,7 +1,6 @@
 //! JSON as traces need it: a scanner that repairs what producers get wrong, exact numbers, and
 //! printing that does the work once per site.
 
-pub mod facts;
 pub mod number;
 mod pack;
 mod print;

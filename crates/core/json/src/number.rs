@@ -26,7 +26,9 @@ pub(crate) fn word_at(text: &[u8], at: usize) -> u64 {
 
 #[cold]
 fn last_word(text: &[u8], at: usize) -> u64 {
-    text.iter().skip(at).rfold(0, |word, &byte| word << 8 | u64::from(byte))
+    text.iter()
+        .skip(at)
+        .rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 /// The value and count of up to eight digits at `at`.
@@ -54,7 +56,10 @@ fn digits(text: &[u8], at: usize) -> Option<(u64, usize)> {
         return Some((value, 8 + count));
     }
     let (low, count) = eight_digits(text, at + 16);
-    (count < 8).then_some((value.checked_mul(POWERS[count])?.checked_add(low)?, 16 + count))
+    (count < 8).then_some((
+        value.checked_mul(POWERS[count])?.checked_add(low)?,
+        16 + count,
+    ))
 }
 
 /// An unsigned number without leading zeros, and where it ends.
@@ -67,7 +72,8 @@ fn unsigned(text: &[u8], at: usize) -> Option<(u64, usize)> {
 #[inline(always)]
 fn signed(magnitude: u64, is_negative: bool) -> Option<i64> {
     if is_negative {
-        0i64.checked_sub_unsigned(magnitude).filter(|&value| value != 0)
+        0i64.checked_sub_unsigned(magnitude)
+            .filter(|&value| value != 0)
     } else {
         magnitude.try_into().ok()
     }
@@ -97,19 +103,32 @@ pub fn read_short_int(window: &Window) -> Option<(i64, usize)> {
 
 fn read_decimal(text: &[u8], at: usize) -> Option<(i64, usize)> {
     let is_negative = text.get(at) == Some(&b'-');
-    let (whole, point) =
-        unsigned(text, at + usize::from(is_negative)).filter(|&(_, end)| text.get(end) == Some(&b'.'))?;
+    let (whole, point) = unsigned(text, at + usize::from(is_negative))
+        .filter(|&(_, end)| text.get(end) == Some(&b'.'))?;
     let (fraction, scale) = digits(text, point + 1).filter(|&(_, scale)| scale > 0)?;
-    let magnitude =
-        if whole == 0 { fraction } else { whole.checked_mul(*POWERS.get(scale)?)?.checked_add(fraction)? };
-    Some((Decimal::new(signed(magnitude, is_negative)?, scale as u32)?.0, point + 1 + scale))
+    let magnitude = if whole == 0 {
+        fraction
+    } else {
+        whole
+            .checked_mul(*POWERS.get(scale)?)?
+            .checked_add(fraction)?
+    };
+    Some((
+        Decimal::new(signed(magnitude, is_negative)?, scale as u32)?.0,
+        point + 1 + scale,
+    ))
 }
 
 fn read_hex(text: &[u8], at: usize) -> Option<(i64, usize)> {
     let rest = text.get(at..)?.strip_prefix(b"0x")?;
-    let count = rest.iter().take(16).take_while(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')).count();
-    let value =
-        rest[..count].iter().fold(0, |value, &byte| value << 4 | i64::from((byte & 15) + 9 * (byte >> 6)));
+    let count = rest
+        .iter()
+        .take(16)
+        .take_while(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        .count();
+    let value = rest[..count].iter().fold(0, |value, &byte| {
+        value << 4 | i64::from((byte & 15) + 9 * (byte >> 6))
+    });
     (count == 1 || (count > 1 && rest[0] != b'0')).then_some((value, at + 2 + count))
 }
 
@@ -129,9 +148,9 @@ pub fn quoted<T>(
 pub fn read_slot(slot_type: SlotType, text: &[u8], at: usize) -> Option<(i64, usize)> {
     match slot_type {
         SlotType::Int => read_int(text, at),
-        SlotType::Uint => {
-            unsigned(text, at).map(|(value, end)| (value as i64, end)).filter(|&(bits, _)| bits < 0)
-        }
+        SlotType::Uint => unsigned(text, at)
+            .map(|(value, end)| (value as i64, end))
+            .filter(|&(bits, _)| bits < 0),
         SlotType::Decimal => read_decimal(text, at),
         SlotType::Hex => quoted(text, at, read_hex),
         SlotType::Digits => quoted(text, at, read_int),
@@ -155,9 +174,9 @@ pub fn read_any_slot(text: &[u8], at: usize) -> Option<(SlotType, i64, usize)> {
     };
     match text.get(at..at + 2).unwrap_or(b"00") {
         [b'"', b'0'..=b'9' | b'-'] => attempt(SlotType::Hex).or_else(|| attempt(SlotType::Digits)),
-        [b'0'..=b'9' | b'-', _] => {
-            attempt(SlotType::Int).or_else(|| attempt(SlotType::Decimal)).or_else(|| attempt(SlotType::Uint))
-        }
+        [b'0'..=b'9' | b'-', _] => attempt(SlotType::Int)
+            .or_else(|| attempt(SlotType::Decimal))
+            .or_else(|| attempt(SlotType::Uint)),
         _ => None,
     }
 }
@@ -187,37 +206,54 @@ pub fn read_microseconds(window: &Window) -> Option<(Microseconds, usize)> {
     }
     let (ns, word) = (whole as i64 * 1000, word_at(window, point % 24));
     if word as u8 != b'.' {
-        return Some((Microseconds { ns, decimals: 0, is_padded: false }, point));
+        return Some((
+            Microseconds {
+                ns,
+                decimals: 0,
+                is_padded: false,
+            },
+            point,
+        ));
     }
     let digits = (word >> 8) as u32 ^ ZEROS as u32;
-    let decimals =
-        (((digits.wrapping_add(0x0076_7676) | digits) & 0x0080_8080) | 1 << 31).trailing_zeros() / 8;
+    let decimals = (((digits.wrapping_add(0x0076_7676) | digits) & 0x0080_8080) | 1 << 31)
+        .trailing_zeros()
+        / 8;
     let kept = digits & ((1 << (8 * decimals)) - 1);
     let fraction = (kept & 0xff) * 100 + (kept >> 8 & 0xff) * 10 + (kept >> 16);
     let is_padded = kept >> (8 * decimals.checked_sub(1)?) == 0;
     Some((
-        Microseconds { ns: ns + i64::from(fraction), decimals: decimals as u8, is_padded },
+        Microseconds {
+            ns: ns + i64::from(fraction),
+            decimals: decimals as u8,
+            is_padded,
+        },
         point + 1 + decimals as usize,
     ))
 }
 
 /// Any decimal number times `10^shift`, rounded to the nearest whole number without passing through a float.
 pub fn read_scaled(text: &str, shift: i32) -> Option<i64> {
-    let (is_negative, rest) =
-        text.strip_prefix('-').map_or((false, text.trim_start_matches('+')), |rest| (true, rest));
+    let (is_negative, rest) = text
+        .strip_prefix('-')
+        .map_or((false, text.trim_start_matches('+')), |rest| (true, rest));
     let (mantissa, exponent) = rest.split_once(['e', 'E']).unwrap_or((rest, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let point = (whole.len() as i64 + i64::from(exponent.parse::<i16>().ok()?) + i64::from(shift)).min(400);
+    let point =
+        (whole.len() as i64 + i64::from(exponent.parse::<i16>().ok()?) + i64::from(shift)).min(400);
     let all = || whole.bytes().chain(fraction.bytes());
     if !all().all(|byte| byte.is_ascii_digit()) || all().next().is_none() {
         return None;
     }
-    let Ok(point) = usize::try_from(point) else { return Some(0) };
-    let mut digits = all().map(|byte| i64::from(byte - b'0')).chain(std::iter::repeat(0));
-    let magnitude = digits
-        .by_ref()
-        .take(point)
-        .try_fold(0i64, |value, digit| value.checked_mul(10)?.checked_add(digit))?;
+    let Ok(point) = usize::try_from(point) else {
+        return Some(0);
+    };
+    let mut digits = all()
+        .map(|byte| i64::from(byte - b'0'))
+        .chain(std::iter::repeat(0));
+    let magnitude = digits.by_ref().take(point).try_fold(0i64, |value, digit| {
+        value.checked_mul(10)?.checked_add(digit)
+    })?;
     let magnitude = magnitude.checked_add((digits.next() >= Some(5)).into())?;
     Some(if is_negative { -magnitude } else { magnitude })
 }
@@ -308,12 +344,17 @@ impl TimePrinter {
             self.length + 5 - zeros as usize
         };
         let fraction = digits >> 40;
-        put_word(room, point, fraction << 8 | u64::from(u32::from_le_bytes(*b".000")));
+        put_word(
+            room,
+            point,
+            fraction << 8 | u64::from(u32::from_le_bytes(*b".000")),
+        );
         if decimals == 3 {
             return point + 4;
         }
-        let needed =
-            usize::from(fraction > 0) + usize::from(fraction > 0xff) + usize::from(fraction > 0xffff);
+        let needed = usize::from(fraction > 0)
+            + usize::from(fraction > 0xff)
+            + usize::from(fraction > 0xffff);
         let decimals = needed.max(usize::from(decimals & 3));
         point + decimals + usize::from(decimals > 0)
     }
@@ -321,10 +362,16 @@ impl TimePrinter {
     /// Makes the leading digits those of `ns`, and gives its last eight.
     #[inline(never)]
     fn rebase(&mut self, ns: i64) -> u64 {
-        let (high, low) = (ns.unsigned_abs() / EIGHT_DIGITS, ns.unsigned_abs() % EIGHT_DIGITS);
+        let (high, low) = (
+            ns.unsigned_abs() / EIGHT_DIGITS,
+            ns.unsigned_abs() % EIGHT_DIGITS,
+        );
         let mut room = [b'-'; _];
-        self.length =
-            if high > 0 { put_uint(&mut room, usize::from(ns < 0), high) } else { usize::from(ns < 0) };
+        self.length = if high > 0 {
+            put_uint(&mut room, usize::from(ns < 0), high)
+        } else {
+            usize::from(ns < 0)
+        };
         self.text.copy_from_slice(&room[..16]);
         self.has_digits = high > 0;
         self.base = if ns < 0 { 1 << 63 } else { high * EIGHT_DIGITS };

@@ -16,18 +16,22 @@ fn pack_token(text: &[u8], token: &Token, packer: &mut Packer) {
         TokenKind::Key => packer.push(Value::Text(&unescape(raw))),
         TokenKind::Text => packer.push(Value::Text(&unescape(&raw[1..raw.len() - 1]))),
         TokenKind::Bare => match (read_any_slot(text, token.span.start), raw) {
-            (Some((slot_type, bits, end)), _) if end == token.span.end => packer.push(slot_type.value(bits)),
+            (Some((slot_type, bits, end)), _) if end == token.span.end => {
+                packer.push(slot_type.value(bits))
+            }
             (_, b"" | b"null") => packer.push(Value::Null),
             (_, b"true" | b"false") => packer.push(Value::Bool(raw == b"true")),
             _ => {
                 let word = String::from_utf8_lossy(raw);
                 let is_number = strict_bare_end(raw, 0) == Some(raw.len());
-                packer.push(
-                    non_finite(raw).map_or(
-                        if is_number { Value::Number(&word) } else { Value::Text(&word) },
-                        Value::Float,
-                    ),
-                );
+                packer.push(non_finite(raw).map_or(
+                    if is_number {
+                        Value::Number(&word)
+                    } else {
+                        Value::Text(&word)
+                    },
+                    Value::Float,
+                ));
             }
         },
     }
@@ -35,7 +39,9 @@ fn pack_token(text: &[u8], token: &Token, packer: &mut Packer) {
 
 /// Pushes the value that `tokens` of `text` spell.
 pub fn pack_tokens(text: &[u8], tokens: &[Token], packer: &mut Packer) {
-    tokens.iter().for_each(|token| pack_token(text, token, packer));
+    tokens
+        .iter()
+        .for_each(|token| pack_token(text, token, packer));
 }
 
 /// Replaces what `packer` holds with the valid JSON value at the start of `text`, and tells where it ends.

@@ -26,10 +26,20 @@ impl Style {
     /// The style in which `json` seems to be written.
     pub fn of(json: &[u8]) -> Self {
         let indent = |newline: usize| {
-            json[newline + 1..].iter().take(255).take_while(|&&byte| byte == b' ').count() as u8
+            json[newline + 1..]
+                .iter()
+                .take(255)
+                .take_while(|&&byte| byte == b' ')
+                .count() as u8
         };
-        match (memchr::memchr(b'\n', json).map(indent), memchr::memrchr(b'\n', json).map(indent)) {
-            (Some(first), Some(margin)) => Self::Indented { margin, step: first.saturating_sub(margin) },
+        match (
+            memchr::memchr(b'\n', json).map(indent),
+            memchr::memrchr(b'\n', json).map(indent),
+        ) {
+            (Some(first), Some(margin)) => Self::Indented {
+                margin,
+                step: first.saturating_sub(margin),
+            },
             _ if json.windows(2).any(|pair| matches!(pair, b", " | b": ")) => Self::Spaced,
             _ => Self::Compact,
         }
@@ -38,7 +48,9 @@ impl Style {
 
 /// Prints a value. Numbers that are not finite are quoted, since JSON has none.
 pub fn print(out: &mut Vec<u8>, value: Value<'_>, style: Style) {
-    print_with_holes(out, value, style, &mut |out, _, _| out.extend_from_slice(b"null"));
+    print_with_holes(out, value, style, &mut |out, _, _| {
+        out.extend_from_slice(b"null")
+    });
 }
 
 /// A value as JSON.
@@ -50,7 +62,12 @@ pub fn to_string(value: Value<'_>, style: Style) -> String {
 
 type Varying<'a> = dyn FnMut(&mut Vec<u8>, usize, SlotType) + 'a;
 
-pub(crate) fn print_with_holes(out: &mut Vec<u8>, value: Value<'_>, style: Style, varying: &mut Varying<'_>) {
+pub(crate) fn print_with_holes(
+    out: &mut Vec<u8>,
+    value: Value<'_>,
+    style: Style,
+    varying: &mut Varying<'_>,
+) {
     match value {
         Value::Null => out.extend_from_slice(b"null"),
         Value::Bool(value) => out.extend_from_slice(if value { b"true" } else { b"false" }),
@@ -62,10 +79,16 @@ pub(crate) fn print_with_holes(out: &mut Vec<u8>, value: Value<'_>, style: Style
             Some(name) => print_text(out, name),
             None => print_with(out, |room| put_int(room, symbol.value.into())),
         },
-        Value::List(items) => print_container(out, *b"[]", items.map(|item| (None, item)), style, varying),
-        Value::Map(members) => {
-            print_container(out, *b"{}", members.map(|(key, item)| (Some(key), item)), style, varying)
+        Value::List(items) => {
+            print_container(out, *b"[]", items.map(|item| (None, item)), style, varying)
         }
+        Value::Map(members) => print_container(
+            out,
+            *b"{}",
+            members.map(|(key, item)| (Some(key), item)),
+            style,
+            varying,
+        ),
         Value::Varying(slot, slot_type) => varying(out, slot, slot_type),
         number => SlotType::of(number)
             .into_iter()
@@ -81,7 +104,10 @@ fn print_container<'a>(
     varying: &mut Varying<'_>,
 ) {
     let inner = match style {
-        Style::Indented { margin, step } => Style::Indented { margin: margin.saturating_add(step), step },
+        Style::Indented { margin, step } => Style::Indented {
+            margin: margin.saturating_add(step),
+            step,
+        },
         flat => flat,
     };
     let new_line = |out: &mut Vec<u8>, style| {

@@ -55,7 +55,10 @@ impl Stop {
     pub fn limit(self) -> Option<Error> {
         match self {
             Self::TooDeep => Some(Error::limit("the nesting of a JSON value", limits::NESTING)),
-            Self::TooLarge => Some(Error::limit("the number of items in one event", limits::EVENT_TOKENS)),
+            Self::TooLarge => Some(Error::limit(
+                "the number of items in one event",
+                limits::EVENT_TOKENS,
+            )),
             _ => None,
         }
     }
@@ -112,8 +115,9 @@ pub fn strict_string_end(text: &[u8], start: usize) -> Result<usize, Stop> {
     loop {
         let word = word_at(text, at);
         let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
-        let special = (below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1) | below(word, 0x20))
-            & (ONES * 0x80);
+        let special =
+            (below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1) | below(word, 0x20))
+                & (ONES * 0x80);
         seen |= word;
         if special == 0 {
             at += 8;
@@ -140,8 +144,14 @@ pub fn strict_string_end(text: &[u8], start: usize) -> Result<usize, Stop> {
 #[inline]
 pub(crate) fn strict_bare_end(text: &[u8], mut at: usize) -> Option<usize> {
     let digits = |at: usize| {
-        Some(at + text.get(at..)?.iter().take_while(|byte| byte.is_ascii_digit()).count())
-            .filter(|&end| end > at)
+        Some(
+            at + text
+                .get(at..)?
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count(),
+        )
+        .filter(|&end| end > at)
     };
     if text.get(at)?.is_ascii_alphabetic() {
         return ["true", "false", "null"]
@@ -150,7 +160,11 @@ pub(crate) fn strict_bare_end(text: &[u8], mut at: usize) -> Option<usize> {
             .map(|word| at + word.len());
     }
     at += usize::from(text[at] == b'-');
-    at = if text.get(at) == Some(&b'0') { at + 1 } else { digits(at)? };
+    at = if text.get(at) == Some(&b'0') {
+        at + 1
+    } else {
+        digits(at)?
+    };
     if text.get(at) == Some(&b'.') {
         at = digits(at + 1)?;
     }
@@ -163,13 +177,21 @@ pub(crate) fn strict_bare_end(text: &[u8], mut at: usize) -> Option<usize> {
 /// The value of a word such as `inf` or `-nan(ind)`.
 pub(crate) fn non_finite(word: &[u8]) -> Option<f64> {
     let word = str::from_utf8(word).ok()?.trim_end_matches("(ind)");
-    word.parse().ok().filter(|value: &f64| !value.is_finite() && word.ends_with(char::is_alphabetic))
+    word.parse()
+        .ok()
+        .filter(|value: &f64| !value.is_finite() && word.ends_with(char::is_alphabetic))
 }
 
 /// Scans the valid JSON value at `at`, and tells where it ends.
 #[inline]
 pub fn scan(text: &[u8], at: usize, emit: impl FnMut(Token)) -> Result<usize, Stop> {
-    let mut scanner = Scanner::<_, false> { text, at, emit, repairs: Vec::new(), doubts: Doubts::default() };
+    let mut scanner = Scanner::<_, false> {
+        text,
+        at,
+        emit,
+        repairs: Vec::new(),
+        doubts: Doubts::default(),
+    };
     scanner.value(0, b'}').map(|()| scanner.at)
 }
 
@@ -177,7 +199,11 @@ pub fn scan(text: &[u8], at: usize, emit: impl FnMut(Token)) -> Result<usize, St
 pub fn scan_into(text: &[u8], at: usize, tokens: &mut Vec<Token>) -> Result<usize, Stop> {
     tokens.clear();
     let end = scan(text, at, |token| keep(tokens, token));
-    if tokens.len() > limits::EVENT_TOKENS { Err(Stop::TooLarge) } else { end }
+    if tokens.len() > limits::EVENT_TOKENS {
+        Err(Stop::TooLarge)
+    } else {
+        end
+    }
 }
 
 fn keep(tokens: &mut Vec<Token>, token: Token) {
@@ -198,9 +224,20 @@ pub fn scan_tolerantly(
     for _ in 0..ATTEMPTS {
         tokens.clear();
         let (emit, doubts) = (|token| keep(tokens, token), Doubts { skips, met: 0 });
-        let mut scanner = Scanner::<_, true> { text, at, emit, repairs: Vec::new(), doubts };
+        let mut scanner = Scanner::<_, true> {
+            text,
+            at,
+            emit,
+            repairs: Vec::new(),
+            doubts,
+        };
         let scanned = scanner.value(0, b'}');
-        let Scanner { at: end, repairs, doubts, .. } = scanner;
+        let Scanner {
+            at: end,
+            repairs,
+            doubts,
+            ..
+        } = scanner;
         match scanned {
             _ if tokens.len() > limits::EVENT_TOKENS => return Err(Stop::TooLarge),
             Ok(()) if can_follow(&text[end..]) => return Ok((end, repairs)),
@@ -238,7 +275,10 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
 
     #[inline(always)]
     fn token(&mut self, kind: TokenKind, end: usize) {
-        (self.emit)(Token { kind, span: self.at..end });
+        (self.emit)(Token {
+            kind,
+            span: self.at..end,
+        });
         self.at = end;
     }
 
@@ -313,8 +353,9 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
         let (span, end) = match (text[start], TOLERANT) {
             (b'"', false) => strict_string_end(text, start).map(|end| (start + 1..end - 1, end))?,
             (b'"', true) => {
-                let mut quotes =
-                    memchr::memchr_iter(b'"', &text[start + 1..]).map(|at| start + 1 + at).take(9);
+                let mut quotes = memchr::memchr_iter(b'"', &text[start + 1..])
+                    .map(|at| start + 1 + at)
+                    .take(9);
                 let quote = quotes
                     .find(|&quote| text.get(skip_space(text, quote + 1)) == Some(&b':'))
                     .ok_or(Stop::Invalid)?;
@@ -331,7 +372,10 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
                 (start..end, end + usize::from(text.get(end) == Some(&b'"')))
             }
         };
-        (self.emit)(Token { kind: TokenKind::Key, span });
+        (self.emit)(Token {
+            kind: TokenKind::Key,
+            span,
+        });
         self.at = end;
         if self.peek()? != b':' {
             return Err(Stop::Invalid);
@@ -351,13 +395,20 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
             || (next == Some(&closer) && !is_balanced(&text[start..end]))
         {
             let doubts = &mut self.doubts;
-            doubts.skips.resize(doubts.skips.len().max(doubts.met + 1), 0);
-            let mut ends: Vec<_> = [end].into_iter().chain(likely_ends.take(ENDS_CONSIDERED)).collect();
+            doubts
+                .skips
+                .resize(doubts.skips.len().max(doubts.met + 1), 0);
+            let mut ends: Vec<_> = [end]
+                .into_iter()
+                .chain(likely_ends.take(ENDS_CONSIDERED))
+                .collect();
             // Code and JSON that were pasted into a string close what they open.
             if text[start..end].contains(&b'"') {
                 ends.sort_by_key(|&end| !is_balanced(&text[start..end]));
             }
-            end = *ends.get(usize::from(doubts.skips[doubts.met])).ok_or(Stop::Invalid)?;
+            end = *ends
+                .get(usize::from(doubts.skips[doubts.met]))
+                .ok_or(Stop::Invalid)?;
             doubts.met += 1;
         }
         self.check_string(start..end);
@@ -366,20 +417,43 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
 
     fn check_string(&mut self, inside: Range<usize>) {
         let raw = &self.text[inside.clone()];
-        let is_bare =
-            |&at: &usize| raw[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
+        let is_bare = |&at: &usize| {
+            raw[..at]
+                .iter()
+                .rev()
+                .take_while(|&&byte| byte == b'\\')
+                .count()
+                % 2
+                == 0
+        };
         let faults = [
-            (Repair::BareQuote, memchr::memchr_iter(b'"', raw).find(is_bare)),
-            (Repair::ControlCharacter, raw.iter().position(|&byte| byte < 0x20)),
-            (Repair::InvalidUtf8, str::from_utf8(raw).err().map(|error| error.valid_up_to())),
+            (
+                Repair::BareQuote,
+                memchr::memchr_iter(b'"', raw).find(is_bare),
+            ),
+            (
+                Repair::ControlCharacter,
+                raw.iter().position(|&byte| byte < 0x20),
+            ),
+            (
+                Repair::InvalidUtf8,
+                str::from_utf8(raw).err().map(|error| error.valid_up_to()),
+            ),
             (Repair::Backslash, illegal_escape(raw)),
         ];
-        self.repairs.extend(faults.into_iter().filter_map(|(repair, at)| Some((repair, inside.start + at?))));
+        self.repairs.extend(
+            faults
+                .into_iter()
+                .filter_map(|(repair, at)| Some((repair, inside.start + at?))),
+        );
     }
 
     fn tolerant_bare_end(&mut self) -> Result<usize, Stop> {
         let rest = &self.text[self.at..];
-        let length = rest.iter().position(|byte| b",}]\n\"{[".contains(byte)).ok_or(Stop::Incomplete)?;
+        let length = rest
+            .iter()
+            .position(|byte| b",}]\n\"{[".contains(byte))
+            .ok_or(Stop::Incomplete)?;
         let word = rest[..length].trim_ascii_end();
         if strict_bare_end(word, 0) != Some(word.len()) {
             let repair = match word {
@@ -396,11 +470,15 @@ impl<F: FnMut(Token), const TOLERANT: bool> Scanner<'_, F, TOLERANT> {
 fn is_balanced(text: &[u8]) -> bool {
     let count = |byte| memchr::memchr_iter(byte, text).count();
     count(b'"') % 2 == 0
-        && [*b"{}", *b"[]", *b"()"].into_iter().all(|[open, close]| count(open) == count(close))
+        && [*b"{}", *b"[]", *b"()"]
+            .into_iter()
+            .all(|[open, close]| count(open) == count(close))
 }
 
 fn word_length(text: &[u8]) -> usize {
-    text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_ ".contains(byte)).count()
+    text.iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_ ".contains(byte))
+        .count()
 }
 
 /// Whether `text` starts with a key, with or without its quotes, and a colon.
@@ -416,13 +494,17 @@ pub fn starts_member(text: &[u8]) -> bool {
 
 /// Whether `after` could follow a string in a container that `closer` ends.
 fn can_end_string(after: &[u8], closer: u8) -> bool {
-    let separator = after.iter().take_while(|byte| byte.is_ascii_whitespace() || **byte == b',').count();
+    let separator = after
+        .iter()
+        .take_while(|byte| byte.is_ascii_whitespace() || **byte == b',')
+        .count();
     let (separator, rest) = after.split_at(separator);
     match rest {
         [] => true,
-        [first, rest @ ..] if *first == closer => {
-            rest.trim_ascii_start().first().is_none_or(|next| b",}]{\"".contains(next))
-        }
+        [first, rest @ ..] if *first == closer => rest
+            .trim_ascii_start()
+            .first()
+            .is_none_or(|next| b",}]{\"".contains(next)),
         _ if closer == b'}' => {
             (separator.contains(&b',') || separator.contains(&b'\n')) && starts_member(rest)
         }

@@ -82,8 +82,15 @@ pub struct TemplateBuilder {
 impl TemplateBuilder {
     /// Sets memory aside for this many templates.
     pub fn with_capacity(templates: usize) -> Self {
-        let steps = Steps { steps: Vec::with_capacity(12 * templates), covered: 0 };
-        Self { text: Vec::with_capacity(512 * templates), steps, bounds: Vec::with_capacity(templates + 1) }
+        let steps = Steps {
+            steps: Vec::with_capacity(12 * templates),
+            covered: 0,
+        };
+        Self {
+            text: Vec::with_capacity(512 * templates),
+            steps,
+            bounds: Vec::with_capacity(templates + 1),
+        }
     }
 
     /// Where to append the fixed text of the template under way.
@@ -94,18 +101,35 @@ impl TemplateBuilder {
 
     /// Appends a site's value, with holes for the numbers in it that vary.
     pub fn value(&mut self, value: Value<'_>) {
-        print_with_holes(&mut self.text, value, Style::Compact, &mut |text, slot, slot_type| {
-            self.steps.add(
-                text.len(),
-                if slot_type == SlotType::Int { Then::Int } else { Then::Slot(slot_type) },
-                slot,
-            );
-        });
+        print_with_holes(
+            &mut self.text,
+            value,
+            Style::Compact,
+            &mut |text, slot, slot_type| {
+                self.steps.add(
+                    text.len(),
+                    if slot_type == SlotType::Int {
+                        Then::Int
+                    } else {
+                        Then::Slot(slot_type)
+                    },
+                    slot,
+                );
+            },
+        );
     }
 
     /// Appends a hole.
     pub fn hole(&mut self, hole: Hole) {
-        self.steps.add(self.text.len(), if hole == Hole::Start { Then::Start } else { Then::Duration }, 0);
+        self.steps.add(
+            self.text.len(),
+            if hole == Hole::Start {
+                Then::Start
+            } else {
+                Then::Duration
+            },
+            0,
+        );
     }
 
     /// Ends the template under way.
@@ -118,7 +142,11 @@ impl TemplateBuilder {
     pub fn finish(mut self) -> Templates {
         self.text.extend([0; BLOCK]);
         self.bounds.insert(0, 0);
-        Templates { text: self.text, steps: self.steps.steps, bounds: self.bounds }
+        Templates {
+            text: self.text,
+            steps: self.steps.steps,
+            bounds: self.bounds,
+        }
     }
 }
 
@@ -133,7 +161,12 @@ impl Templates {
     /// Divides `rows` into pieces to print at a time. `sites` has each row's template.
     pub fn pieces(&self, sites: &[u32], rows: Range<usize>) -> Vec<Range<usize>> {
         let steps_of = |site: u32| self.bounds[site as usize + 1] - self.bounds[site as usize];
-        let most_steps = self.bounds.windows(2).map(|bounds| bounds[1] - bounds[0]).max().unwrap_or(0);
+        let most_steps = self
+            .bounds
+            .windows(2)
+            .map(|bounds| bounds[1] - bounds[0])
+            .max()
+            .unwrap_or(0);
         let has_long_events = most_steps as usize * ROWS_PER_PIECE > STEPS_PER_PIECE as usize;
         let mut pieces = Vec::new();
         let mut start = rows.start;
@@ -167,10 +200,13 @@ impl Templates {
         for steps in self.steps[bounds[0] as usize..bounds[1] as usize].chunks(STEPS_PER_WINDOW) {
             let (window, mut at) = (out.window(), 0);
             for step in steps {
-                window[at % WINDOW..][..BLOCK]
-                    .copy_from_slice(&text[step.text_start as usize..step.text_start as usize + BLOCK]);
+                window[at % WINDOW..][..BLOCK].copy_from_slice(
+                    &text[step.text_start as usize..step.text_start as usize + BLOCK],
+                );
                 at += usize::from(step.length);
-                let room = window[at % WINDOW..].first_chunk_mut().expect("the window has room past its end");
+                let room = window[at % WINDOW..]
+                    .first_chunk_mut()
+                    .expect("the window has room past its end");
                 at += match step.then {
                     Then::Nothing => 0,
                     Then::Int => put_int(room, slots[step.slot as usize]),
@@ -194,7 +230,10 @@ pub struct Text {
 impl Text {
     /// Empty text with memory set aside.
     pub fn with_capacity(bytes: usize) -> Self {
-        Self { bytes: Vec::with_capacity(bytes), length: 0 }
+        Self {
+            bytes: Vec::with_capacity(bytes),
+            length: 0,
+        }
     }
 
     #[inline(always)]
@@ -202,7 +241,9 @@ impl Text {
         if self.bytes.len() < self.length + 2 * WINDOW {
             self.bytes.resize(self.length + 4 * WINDOW, 0);
         }
-        self.bytes[self.length..].first_chunk_mut().expect("there is room for a window")
+        self.bytes[self.length..]
+            .first_chunk_mut()
+            .expect("there is room for a window")
     }
 
     /// The text.
@@ -236,6 +277,9 @@ mod tests {
             templates.end();
         }
         let sites = [vec![0; 600], vec![1; 5]].concat();
-        assert_eq!(templates.finish().pieces(&sites, 1..605), [1..513, 513..602, 602..604, 604..605]);
+        assert_eq!(
+            templates.finish().pieces(&sites, 1..605),
+            [1..513, 513..602, 602..604, 604..605]
+        );
     }
 }

@@ -5,7 +5,11 @@ use std::borrow::Cow;
 /// How many bytes the escape at the start of `text` takes, if JSON allows it.
 pub(crate) fn escape_length(text: &[u8]) -> Option<usize> {
     match text {
-        [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => Some(2),
+        [
+            b'\\',
+            b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
+            ..,
+        ] => Some(2),
         [b'\\', b'u', hex @ ..] if hex.get(..4)?.iter().all(u8::is_ascii_hexdigit) => Some(6),
         _ => None,
     }
@@ -41,7 +45,9 @@ pub fn unescape(raw: &[u8]) -> Cow<'_, str> {
             rest = after;
             u16::from_str_radix(hex, 16).ok()
         });
-        out.extend(char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)));
+        out.extend(
+            char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)),
+        );
         if let [b'\\', letter, ..] = rest.as_bytes() {
             out.push(match letter {
                 b'b' => '\u{8}',
@@ -61,7 +67,10 @@ pub fn unescape(raw: &[u8]) -> Cow<'_, str> {
 pub fn print_text(out: &mut Vec<u8>, text: &str) {
     let needs_escape = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
     out.push(b'"');
-    if text.bytes().fold(false, |any, byte| any | needs_escape(byte)) {
+    if text
+        .bytes()
+        .fold(false, |any, byte| any | needs_escape(byte))
+    {
         for byte in text.bytes() {
             match byte {
                 b'"' | b'\\' => out.extend([b'\\', byte]),

@@ -50,12 +50,17 @@ impl<T> Turns<T> {
 
     /// The value, once every turn is over.
     pub fn into_inner(self) -> T {
-        self.value.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.value
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The next ticket. Its turn must be taken, unless no later ticket's will be.
     pub fn draw(&self) -> Ticket<'_, T> {
-        Ticket { turns: self, number: self.drawn.fetch_add(1, Ordering::Relaxed) }
+        Ticket {
+            turns: self,
+            number: self.drawn.fetch_add(1, Ordering::Relaxed),
+        }
     }
 }
 
@@ -71,7 +76,10 @@ impl<T> Ticket<'_, T> {
         }
         let value = turns.value.lock().ok()?;
         turns.sleeping.fetch_add(1, Ordering::Relaxed);
-        let mut value = turns.moved.wait_while(value, |_| is_early() && !is_abandoned()).ok()?;
+        let mut value = turns
+            .moved
+            .wait_while(value, |_| is_early() && !is_abandoned())
+            .ok()?;
         let others_asleep = turns.sleeping.fetch_sub(1, Ordering::Relaxed) - 1;
         if is_abandoned() {
             return None;
@@ -103,24 +111,29 @@ pub fn print_in_order<P: Sync>(
     print: impl Fn(&P, &mut Text) + Sync,
 ) -> Result<()> {
     let turns = Turns::new((output, Ok(())));
-    (0..rayon::current_num_threads().min(pieces.len())).into_par_iter().with_max_len(1).for_each(|_| {
-        let mut text = Text::with_capacity(TEXT_BYTES);
-        loop {
-            let ticket = turns.draw();
-            let Some(piece) = pieces.get(ticket.number) else { break };
-            text.clear();
-            print(piece, &mut text);
-            let is_written = ticket.take_turn(|(output, outcome)| {
-                if outcome.is_ok() {
-                    *outcome = output.write_all(text.as_bytes());
+    (0..rayon::current_num_threads().min(pieces.len()))
+        .into_par_iter()
+        .with_max_len(1)
+        .for_each(|_| {
+            let mut text = Text::with_capacity(TEXT_BYTES);
+            loop {
+                let ticket = turns.draw();
+                let Some(piece) = pieces.get(ticket.number) else {
+                    break;
+                };
+                text.clear();
+                print(piece, &mut text);
+                let is_written = ticket.take_turn(|(output, outcome)| {
+                    if outcome.is_ok() {
+                        *outcome = output.write_all(text.as_bytes());
+                    }
+                    outcome.is_ok()
+                });
+                if is_written != Some(true) {
+                    break;
                 }
-                outcome.is_ok()
-            });
-            if is_written != Some(true) {
-                break;
             }
-        }
-    });
+        });
     let (_, outcome) = turns.into_inner();
     Ok(outcome?)
 }
@@ -138,7 +151,8 @@ mod tests {
             let turns = Turns::new(());
             let [first, second, third] = [turns.draw(), turns.draw(), turns.draw()];
             std::thread::scope(|scope| {
-                let waiting = [third, second].map(|ticket| scope.spawn(|| ticket.take_turn(|()| ())));
+                let waiting =
+                    [third, second].map(|ticket| scope.spawn(|| ticket.take_turn(|()| ())));
                 let failing = scope.spawn(move || {
                     assert!(panics_in_turn, "before its turn");
                     first.take_turn(|()| panic!("in its turn"))
@@ -151,7 +165,10 @@ mod tests {
 
     #[test]
     fn a_panic_while_printing_reaches_the_caller_and_nothing_after_it_is_written() {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(2)
+            .build()
+            .unwrap();
         let both_at_work = Barrier::new(2);
         let print = |&piece: &u8, text: &mut Text| {
             both_at_work.wait();
@@ -159,8 +176,9 @@ mod tests {
             text.push(&[piece]);
         };
         let mut output = Vec::new();
-        let outcome =
-            catch_unwind(AssertUnwindSafe(|| pool.install(|| print_in_order(&[0, 1], &mut output, print))));
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            pool.install(|| print_in_order(&[0, 1], &mut output, print))
+        }));
         assert!(outcome.is_err() && output.is_empty());
     }
 }

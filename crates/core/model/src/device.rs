@@ -5,7 +5,8 @@
 
 use std::fmt;
 
-use crate::{ActivityType, DeviceType, Id, Site, Value};
+use crate::DeviceType;
+use crate::bytes::put_varint;
 
 /// Where an activity ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,7 +47,8 @@ macro_rules! kernel_stats {
                 }
             }
 
-            fn from_key(key: &str) -> Option<Self> {
+            /// The one that the argument called `key` states.
+            pub fn from_key(key: &str) -> Option<Self> {
                 match key {
                     $($key => Some(Self::$variant),)*
                     _ => None,
@@ -119,30 +121,22 @@ impl KernelStats {
         self.stats[stat as usize] = value;
     }
 
-    /// The stats that the arguments of `site`, a kernel or its launch call, state.
-    ///
-    /// `grid_is_in_groups` gives the unit of a `grid` argument; if that is unknown, it is ignored.
-    pub fn stated_by(site: Site<'_>, grid_is_in_groups: Option<bool>) -> Self {
-        let mut stats = Self::default();
-        let mut grid = None;
-        for (key, value) in site.args() {
-            match key {
-                "grid" => grid = triple::<u64>(value),
-                Self::GLOBAL_SIZE => stats.global_size = triple(value),
-                Self::GROUP_SIZE => stats.group_size = triple(value),
-                Self::OCCUPANCY => stats.occupancy_percent = value.as_f64().map(|percent| percent as f32),
-                _ => KernelStat::from_key(key).into_iter().for_each(|stat| stats.set(stat, whole(value))),
-            }
-        }
-        let from_grid = match (grid, stats.group_size, grid_is_in_groups) {
-            (Some(grid), Some(group), Some(true)) => {
-                Some(std::array::from_fn(|axis| grid[axis].saturating_mul(group[axis].into())))
-            }
-            (grid, _, Some(false)) => grid,
-            _ => None,
+    /// Appends bytes that are equal only for equal stats.
+    pub fn put_key(&self, key: &mut Vec<u8>) {
+        let mut put = |number: Option<u64>| {
+            key.push(number.is_some().into());
+            put_varint(key, number.unwrap_or(0));
         };
-        stats.global_size = stats.global_size.or(from_grid);
-        stats
+        for axis in 0..3 {
+            put(self.global_size.map(|size| size[axis]));
+            put(self.group_size.map(|size| size[axis].into()));
+        }
+        put(self
+            .occupancy_percent
+            .map(|percent| percent.to_bits().into()));
+        for stat in self.stats {
+            put(stat.map(u64::from));
+        }
     }
 
     /// These stats, with `other`'s wherever these are absent.
@@ -163,72 +157,11 @@ impl fmt::Debug for KernelStats {
             .entries(self.global_size.map(|size| ("global size", size)))
             .entries(self.group_size.map(|size| ("group size", size)))
             .entries(self.occupancy_percent.map(|percent| ("occupancy", percent)))
-            .entries(KernelStat::ALL.iter().filter_map(|&stat| Some((stat, self.get(stat)?))))
+            .entries(
+                KernelStat::ALL
+                    .iter()
+                    .filter_map(|&stat| Some((stat, self.get(stat)?))),
+            )
             .finish()
     }
-}
-
-fn whole<T: TryFrom<i64>>(value: Value<'_>) -> Option<T> {
-    value.as_i64()?.try_into().ok()
-}
-
-fn triple<T: TryFrom<i64> + From<u8>>(value: Value<'_>) -> Option<[T; 3]> {
-    let mut items = value.items();
-    let first = whole(items.next()?)?;
-    let mut axis = || items.next().map_or(Some(1.into()), whole);
-    Some([first, axis()?, axis()?])
-}
-
-pub(crate) const DEVICE_TYPE: &str = "device type";
-pub(crate) const DEVICE: &str = "device";
-pub(crate) const STREAM: &str = "stream";
-
-pub(crate) fn is_described_by(key: &str) -> bool {
-    matches!(key, DEVICE_TYPE | DEVICE | STREAM | "context" | KernelStats::OCCUPANCY)
-        || KernelStat::from_key(key).is_some()
-}
-
-/// The device identifier and kernel stats that a site's own arguments and track state.
-pub(crate) fn describe(site: Site<'_>) -> (Option<DeviceId>, Option<KernelStats>) {
-    let activity = site.activity();
-    let device = activity.is_on_device() || site.args().get(DEVICE_TYPE).is_some();
-    let device = device.then(|| device_of(site)).flatten();
-    // Only the launch call tells the unit of a ROCm grid.
-    let in_groups = device.is_some_and(|id| id.device_type == DeviceType::CUDA).then_some(true);
-    (device, (activity == ActivityType::KERNEL).then(|| KernelStats::stated_by(site, in_groups)))
-}
-
-fn device_of(site: Site<'_>) -> Option<DeviceId> {
-    let args = site.args();
-    let has = |key| args.get(key).is_some();
-    let stated = args.get(DEVICE_TYPE).and_then(|value| {
-        value.as_str().and_then(DeviceType::from_name).or_else(|| whole(value).map(DeviceType))
-    });
-    let device_type = stated.unwrap_or_else(|| match site.activity() {
-        ActivityType::MTIA_CCP_EVENTS | ActivityType::MTIA_INSIGHT => DeviceType::MTIA,
-        ActivityType::XPU_SYNC => DeviceType::SYCL,
-        _ if has("sycl queue") || has("l0 queue") || has("appended") => DeviceType::SYCL,
-        ActivityType::CUDA_SYNC | ActivityType::CUDA_EVENT | ActivityType::CUDA_PROFILER_RANGE => {
-            DeviceType::CUDA
-        }
-        _ if has("context") || has(KernelStat::UsedVgprs.key()) => DeviceType::CUDA,
-        _ if has("kind") => DeviceType::HIP,
-        _ => DeviceType::UNKNOWN,
-    });
-    let number = |id| match id {
-        Id::Number(number) => u32::try_from(number).ok(),
-        Id::Text(text) => text.strip_prefix("stream ")?.parse().ok(),
-        Id::Absent => None,
-    };
-    // Kineto lays a device out as a process, and moves a stream's waits to a row a million further on.
-    let device = args.get(DEVICE).and_then(whole).or_else(|| number(site.process()))?;
-    let instance = match args.get(STREAM) {
-        Some(stream) => whole(stream),
-        None if stated.is_some() => None,
-        None if site.activity() == ActivityType::CUDA_SYNC => {
-            number(site.thread()).map(|row| row % 1_000_000)
-        }
-        None => number(site.thread()),
-    };
-    Some(DeviceId { device_type, device, instance })
 }

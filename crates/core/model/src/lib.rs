@@ -4,31 +4,28 @@
 //! category, track and constant arguments once, as a [`Site`], and keeps per event only a site
 //! number, two times and the few numbers that vary. Work is done once per site wherever it can be.
 //!
-//! ```
-//! use tracereel_model::{BatchBuilder, NewEvent, Value};
-//!
-//! let mut builder = BatchBuilder::default();
-//! builder.push(&NewEvent::span("load", 1_000, 3_000).on(1, 1).arg("bytes", 4096));
-//! let batch = builder.take();
-//! let event = batch.event(0);
-//! assert_eq!((event.name(), event.end_ns()), ("load", Some(4_000)));
-//! assert_eq!(event.arg("bytes"), Some(Value::Int(4096)));
-//! ```
+//! This crate is data alone: it knows no producer and no format.
 
 mod batch;
-mod builder;
 pub mod bytes;
+mod contents;
+mod decimal;
 mod device;
 mod error;
 mod facts;
 mod interner;
+pub mod keys;
 pub mod limits;
-mod link;
 mod new_event;
+mod notes;
 pub mod ompt;
 mod open_enum;
 mod original;
-mod precision;
+mod packer;
+mod pool;
+mod ports;
+mod rows;
+mod span;
 mod streams;
 mod summary;
 mod tables;
@@ -37,19 +34,25 @@ mod view;
 mod vocabulary;
 mod window;
 
-pub use batch::{Batch, Rows, Sink, Source, Trace, pump};
-pub use builder::{BatchBuilder, PooledEvent, PooledField};
+pub use batch::Batch;
+pub use contents::Contents;
+pub use decimal::Decimal;
 pub use device::{DeviceId, KernelStat, KernelStats};
-pub use error::{Error, ErrorKind, Result};
-pub use facts::{DeviceDirectory, DeviceInfo, Facts, Note, Notes, Property, Severity};
+pub use error::{Error, ErrorKind, NotATrace, Obstacle, Result};
+pub use facts::{DeviceDirectory, DeviceInfo, Facts, Property};
 pub use interner::Interner;
-pub use link::Link;
-pub use new_event::NewEvent;
+pub use new_event::{Argument, NewEvent};
+pub use notes::{Note, Notes, Severity};
 pub use original::{Checkpoint, Digest, Digester, Ending, Section};
+pub use packer::Packer;
+pub use pool::{Pool, ValueId};
+pub use ports::{Sink, Source, Trace};
+pub use rows::Rows;
+pub use span::Span;
 pub use streams::Streams;
-pub use summary::{ChunkOutline, PROCESS_RANK, Span, Summary, number_ranges, step_number};
+pub use summary::{AtZero, ChunkOutline, Summary, number_ranges};
 pub use tables::{Field, Holds, Layout, SiteRecord, SlotType, Tables, Track};
-pub use value::{Decimal, Items, Members, Packer, Pool, Value, ValueId};
+pub use value::{Items, Members, Value};
 pub use view::{Event, Id, Site};
 pub use vocabulary::{Activation, ActivityType, DataType, DeviceType, Kind, Quantisation, Symbol};
 pub use window::{Copies, Window};

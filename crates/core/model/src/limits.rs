@@ -61,9 +61,21 @@ impl ChunkCounts {
     pub fn check(self) -> Result<()> {
         check("the number of events in a chunk", self.events, CHUNK_EVENTS)?;
         check("the number of sites in a chunk", self.sites, CHUNK_EVENTS)?;
-        check("the number of layouts in a chunk", self.layouts, CHUNK_EVENTS)?;
-        check("the number of constant values in a chunk", self.values, CHUNK_VALUES)?;
-        check("the number of varying values in a chunk", self.slots, CHUNK_SLOTS)
+        check(
+            "the number of layouts in a chunk",
+            self.layouts,
+            CHUNK_EVENTS,
+        )?;
+        check(
+            "the number of constant values in a chunk",
+            self.values,
+            CHUNK_VALUES,
+        )?;
+        check(
+            "the number of varying values in a chunk",
+            self.slots,
+            CHUNK_SLOTS,
+        )
     }
 }
 

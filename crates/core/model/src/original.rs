@@ -49,6 +49,9 @@ pub struct Checkpoint {
     pub is_exact: bool,
     /// When the file was last modified, in nanoseconds since 1970.
     pub modified_ns: Option<i64>,
+    /// Which revision of its format's reader made events of those bytes, from 0. If a later one reads
+    /// them differently, the bytes count and the events do not.
+    pub reading: u16,
 }
 
 impl Checkpoint {
@@ -79,13 +82,23 @@ impl Digester {
 
     /// The digest of all bytes so far.
     pub fn digest(&self) -> Digest {
-        Digest { bytes: self.bytes, xxh3: self.hasher.finish() }
+        Digest {
+            bytes: self.bytes,
+            xxh3: self.hasher.finish(),
+        }
     }
 
     /// Ends a batch's part of an original.
     pub fn checkpoint(&mut self, ending: Option<Ending>) -> Checkpoint {
         let first_byte = std::mem::replace(&mut self.last_checkpoint, self.bytes);
-        Checkpoint { first_byte, digest: self.digest(), ending, is_exact: true, modified_ns: None }
+        Checkpoint {
+            first_byte,
+            digest: self.digest(),
+            ending,
+            is_exact: true,
+            modified_ns: None,
+            reading: 0,
+        }
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{ActivityType, Decimal, DeviceId, KernelStats, Kind, Pool, Site, Value, ValueId, device, limits};
+use crate::{
+    ActivityType, Decimal, DeviceId, KernelStats, Kind, Pool, Site, Value, ValueId, limits,
+};
 
 /// A thread or stream, named as its source names it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -81,24 +83,6 @@ pub struct Field {
     pub holds: Holds,
 }
 
-impl Field {
-    /// Whether the number under `key` belongs with the site. Others are taken to vary, since a
-    /// constant slot costs almost nothing while a varying constant costs a site for each event.
-    pub fn describes_site(key: &str) -> bool {
-        device::is_described_by(key)
-            || matches!(
-                key,
-                "cbid"
-                    | "cid"
-                    | "blocks per SM"
-                    | "warps per SM"
-                    | "Device Id"
-                    | "Device Type"
-                    | "Fwd thread id"
-            )
-    }
-}
-
 /// What the events of a site have: which times, and which fields in which order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
@@ -118,30 +102,52 @@ impl Layout {
     pub fn new(has_start: bool, has_duration: bool, fields: Vec<Field>) -> Option<Self> {
         let mut positions = Vec::with_capacity(fields.len());
         let mut open_maps: Vec<usize> = Vec::new();
-        let (mut constants, mut slots) = (0, 0);
+        let mut constants = 0;
+        let mut slots = 0;
         for (index, field) in fields.iter().enumerate() {
             let depth = usize::from(field.depth);
             if depth > open_maps.len().min(limits::NESTING) {
                 return None;
             }
-            open_maps.drain(depth..).for_each(|map| positions[map] = index as u32);
-            let next = |count: &mut usize| std::mem::replace(count, *count + 1);
-            positions.push(match field.holds {
-                Holds::Constant => next(&mut constants),
-                Holds::Slot(_) => next(&mut slots),
-                Holds::Map => {
-                    open_maps.push(index);
-                    fields.len()
+            for closed in open_maps.drain(depth..) {
+                positions[closed] = index as u32;
+            }
+            match field.holds {
+                Holds::Constant => {
+                    positions.push(constants as u32);
+                    constants += 1;
                 }
-            } as u32);
+                Holds::Slot(_) => {
+                    positions.push(slots as u32);
+                    slots += 1;
+                }
+                Holds::Map => {
+                    // Its members run to the end, unless a later field closes it.
+                    positions.push(fields.len() as u32);
+                    open_maps.push(index);
+                }
+            }
         }
-        Some(Self { has_start, has_duration, fields, positions, constants, slots })
+        Some(Self {
+            has_start,
+            has_duration,
+            fields,
+            positions,
+            constants,
+            slots,
+        })
     }
 
     /// The fields, parents first.
     #[inline]
     pub fn fields(&self) -> &[Field] {
         &self.fields
+    }
+
+    /// Where the field at `index` has its value among the site's constants or the event's slots.
+    #[inline]
+    pub fn position_of(&self, index: usize) -> usize {
+        self.positions[index] as usize
     }
 
     /// How many fields hold a constant.
@@ -207,7 +213,10 @@ impl Tables {
     /// The site numbered `index`.
     #[inline]
     pub fn site(&self, index: usize) -> Site<'_> {
-        Site { tables: self, record: &self.sites[index] }
+        Site {
+            tables: self,
+            record: &self.sites[index],
+        }
     }
 
     /// The layout of a site.
@@ -223,16 +232,28 @@ impl Tables {
         first..first + self.layout_of(site).constants
     }
 
-    /// Adds a site, with the device identifier and kernel stats that its arguments state.
-    pub fn push_site(&mut self, mut record: SiteRecord, constants: &[ValueId]) -> u32 {
-        record.first_constant = self.constants.len() as u32;
+    /// Adds a site, and tells its number. The record's own `first_constant` and `kernel` are replaced.
+    pub fn push_site(
+        &mut self,
+        record: SiteRecord,
+        constants: &[ValueId],
+        kernel: Option<KernelStats>,
+    ) -> u32 {
+        let first_constant = self.constants.len() as u32;
         self.constants.extend_from_slice(constants);
-        let (device, kernel) = device::describe(Site { tables: self, record: &record });
-        record.device = device;
-        record.kernel = kernel.map(|_| self.kernels.len() as u32);
-        self.kernels.extend(kernel);
-        self.sites.push(record);
+        let kernel = kernel.map(|stats| self.push_kernel(stats));
+        self.sites.push(SiteRecord {
+            first_constant,
+            kernel,
+            ..record
+        });
         self.sites.len() as u32 - 1
+    }
+
+    /// Adds kernel stats, and tells their position.
+    pub fn push_kernel(&mut self, stats: KernelStats) -> u32 {
+        self.kernels.push(stats);
+        self.kernels.len() as u32 - 1
     }
 
     /// How much of a batch's budget they take.
@@ -247,17 +268,20 @@ impl Tables {
 
     /// Roughly the memory in use.
     pub fn size_in_bytes(&self) -> usize {
-        let field_bytes = |layout: &Layout| size_of_val(&*layout.fields) + size_of_val(&*layout.positions);
+        let field_bytes =
+            |layout: &Layout| size_of_val(&*layout.fields) + size_of_val(&*layout.positions);
         let value_ends = size_of::<u32>() * self.pool.last_id().0 as usize;
         self.flat_bytes() + value_ends + self.layouts.iter().map(field_bytes).sum::<usize>()
     }
 
     /// The part of their size that takes no loop to find, since it is asked for after every event.
     fn flat_bytes(&self) -> usize {
+        /// That of a layout of a dozen fields.
+        const BYTES_PER_LAYOUT: usize = 256;
         self.pool.as_bytes().len()
             + size_of_val(&*self.sites)
             + size_of_val(&*self.constants)
             + size_of_val(&*self.kernels)
-            + self.layouts.len() * 256
+            + self.layouts.len() * BYTES_PER_LAYOUT
     }
 }

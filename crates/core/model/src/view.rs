@@ -5,8 +5,8 @@ use std::ops::Deref;
 
 use crate::value::MembersOf;
 use crate::{
-    ActivityType, DeviceId, Holds, KernelStats, Kind, Layout, Members, Result, SiteRecord, Tables, Value,
-    ValueId, limits,
+    ActivityType, DeviceId, Holds, KernelStats, Kind, Layout, Members, Result, SiteRecord, Tables,
+    Value, ValueId, keys, limits,
 };
 
 /// A process or thread id. The text `"3"` is the number 3.
@@ -27,15 +27,22 @@ impl Id {
         match value {
             Some(Value::Int(number) | Value::Digits(number)) => Self::Number(number.into()),
             Some(Value::Uint(number) | Value::Hex(number)) => Self::Number(number.into()),
-            Some(Value::Text(text) | Value::Number(text)) => {
-                let number =
-                    text.parse::<i64>().map(i128::from).or_else(|_| text.parse::<u64>().map(i128::from));
-                number.map_or_else(|_| Self::Text(text.into()), Self::Number)
-            }
-            Some(value) => {
-                value.as_f64().map_or(Self::Absent, |number| Self::of(Some((&*number.to_string()).into())))
-            }
+            Some(Value::Text(text) | Value::Number(text)) => Self::of_text(text),
+            Some(value) => match value.as_f64() {
+                Some(number) => Self::of_text(&number.to_string()),
+                None => Self::Absent,
+            },
             None => Self::Absent,
+        }
+    }
+
+    fn of_text(text: &str) -> Self {
+        if let Ok(number) = text.parse::<i64>() {
+            Self::Number(number.into())
+        } else if let Ok(number) = text.parse::<u64>() {
+            Self::Number(number.into())
+        } else {
+            Self::Text(text.into())
         }
     }
 
@@ -43,7 +50,9 @@ impl Id {
     pub fn value(&self) -> Value<'_> {
         match self {
             Self::Absent => Value::Null,
-            Self::Number(number) => i64::try_from(*number).map_or(Value::Uint(*number as u64), Value::Int),
+            Self::Number(number) => {
+                i64::try_from(*number).map_or(Value::Uint(*number as u64), Value::Int)
+            }
             Self::Text(text) => Value::Text(text),
         }
     }
@@ -91,12 +100,27 @@ impl<'a> Site<'a> {
 
     /// The type by which commands select and count: the activity type, or else the category or kind.
     pub fn type_name(&self) -> &'a str {
-        match (self.kind(), self.activity().name().filter(|_| self.activity() != ActivityType::OTHER)) {
-            (kind, _) if kind.is_flow() => "flow",
-            (Kind::METADATA, _) => "metadata",
-            (_, Some(activity)) => activity,
-            (kind, None) if self.category().is_empty() => kind.name().unwrap_or("other"),
-            (_, None) => self.category(),
+        let kind = self.kind();
+        if kind.is_flow() {
+            return "flow";
+        }
+        if kind == Kind::METADATA {
+            return "metadata";
+        }
+        match self.activity().name() {
+            Some(activity) if self.activity() != ActivityType::OTHER => activity,
+            _ if self.category().is_empty() => kind.name().unwrap_or("other"),
+            _ => self.category(),
+        }
+    }
+
+    /// The type of the slices that its events are or begin: one whether or not a begin has met its end.
+    pub fn slice_type_name(&self) -> &'a str {
+        let is_named_by_kind = self.kind() == Kind::BEGIN && self.category().is_empty();
+        if is_named_by_kind {
+            "span"
+        } else {
+            self.type_name()
         }
     }
 
@@ -118,7 +142,15 @@ impl<'a> Site<'a> {
 
     /// What a kernel's own event says of its launch.
     pub fn kernel(&self) -> Option<&'a KernelStats> {
-        self.record.kernel.map(|index| &self.tables.kernels[index as usize])
+        self.record
+            .kernel
+            .map(|index| &self.tables.kernels[index as usize])
+    }
+
+    /// Whether the events happen at some time. Metadata does not, whatever time it states.
+    #[inline]
+    pub fn is_timed(&self) -> bool {
+        self.layout().has_start && self.kind() != Kind::METADATA
     }
 
     /// Whether the events say nothing at all, like the `{}` with which some producers pad an array.
@@ -137,7 +169,10 @@ impl<'a> Site<'a> {
 
     /// The arguments. Numbers that vary are [`Value::Varying`].
     pub fn args(&self) -> Members<'a> {
-        self.fields().get("args").unwrap_or(Value::Null).members()
+        self.fields()
+            .get(keys::ARGS)
+            .unwrap_or(Value::Null)
+            .members()
     }
 
     /// Roughly the size of one of its events, with every name and value that it shares written out.
@@ -145,10 +180,18 @@ impl<'a> Site<'a> {
     /// # Errors
     /// Fails if that is past [`limits::EXPANDED_EVENT_BYTES`].
     pub fn expanded_bytes(&self) -> Result<usize> {
-        let SiteRecord { name, category, track, .. } = *self.record;
+        let SiteRecord {
+            name,
+            category,
+            track,
+            ..
+        } = *self.record;
         let keys = self.layout().fields().iter().map(|field| field.key);
-        let constants = self.tables.constants[self.tables.constants_of(self.record)].iter().copied();
-        let values = [name, category, track.process, track.thread].into_iter().chain(keys).chain(constants);
+        let constants = self.constants().iter().copied();
+        let values = [name, category, track.process, track.thread]
+            .into_iter()
+            .chain(keys)
+            .chain(constants);
         let value_bytes: usize = values.map(|id| self.tables.pool.packed(id).len()).sum();
         let bytes = value_bytes + size_of::<i64>() * self.layout().slot_count();
         let what = "the size in bytes of an event with its shared strings written out";
@@ -168,6 +211,12 @@ impl<'a> Site<'a> {
         self.tables.layout_of(self.record)
     }
 
+    /// The values of the fields that hold a constant, in order.
+    #[inline]
+    pub fn constants(&self) -> &'a [ValueId] {
+        &self.tables.constants[self.tables.constants_of(self.record)]
+    }
+
     /// A value that the [`record`](Self::record) refers to.
     pub fn value(&self, id: ValueId) -> Option<Value<'a>> {
         self.tables.pool.get(id)
@@ -175,7 +224,12 @@ impl<'a> Site<'a> {
 
     fn fields_with(&self, slots: Option<&'a [i64]>) -> Members<'a> {
         let end = self.layout().fields().len() as u32;
-        Members(MembersOf::Layout(Fields { site: *self, slots, at: 0, end }))
+        Members(MembersOf::Layout(Fields {
+            site: *self,
+            slots,
+            at: 0,
+            end,
+        }))
     }
 }
 
@@ -204,7 +258,8 @@ impl<'a> Event<'a> {
     /// The start plus the duration, if there is one.
     #[inline]
     pub fn end_ns(&self) -> Option<i64> {
-        self.start_ns().map(|start| start.saturating_add(self.duration))
+        self.start_ns()
+            .map(|start| start.saturating_add(self.duration))
     }
 
     /// Attributes such as `id` and `bp`, and the map `args`.
@@ -214,7 +269,10 @@ impl<'a> Event<'a> {
 
     /// The arguments.
     pub fn args(&self) -> Members<'a> {
-        self.fields().get("args").unwrap_or(Value::Null).members()
+        self.fields()
+            .get(keys::ARGS)
+            .unwrap_or(Value::Null)
+            .members()
     }
 
     /// The argument called `key`. If there are several, the last.
@@ -240,7 +298,14 @@ impl<'a> Deref for Event<'a> {
 
 impl fmt::Debug for Event<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {:?} {:?} ", self.kind(), self.activity(), self.category(), self.name())?;
+        write!(
+            f,
+            "{} {} {:?} {:?} ",
+            self.kind(),
+            self.activity(),
+            self.category(),
+            self.name()
+        )?;
         write!(
             f,
             "{:?}/{:?} {:?}+{:?} ",
@@ -249,7 +314,13 @@ impl fmt::Debug for Event<'_> {
             self.start_ns(),
             self.duration_ns()
         )?;
-        write!(f, "{:?} {:?} {:?}", self.device(), self.kernel(), self.fields())
+        write!(
+            f,
+            "{:?} {:?} {:?}",
+            self.device(),
+            self.kernel(),
+            self.fields()
+        )
     }
 }
 
@@ -264,10 +335,16 @@ pub(crate) struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     fn next_index(&mut self) -> Option<usize> {
-        let index = (self.at < self.end).then_some(self.at as usize)?;
+        if self.at >= self.end {
+            return None;
+        }
+        let index = self.at as usize;
         let layout = self.site.layout();
-        self.at =
-            if layout.fields()[index].holds == Holds::Map { layout.positions[index] } else { self.at + 1 };
+        self.at = if layout.fields()[index].holds == Holds::Map {
+            layout.positions[index]
+        } else {
+            self.at + 1
+        };
         Some(index)
     }
 
@@ -280,9 +357,11 @@ impl<'a> Fields<'a> {
         let layout = self.site.layout();
         let position = layout.positions[index];
         match (layout.fields()[index].holds, self.slots) {
-            (Holds::Map, _) => {
-                Value::Map(Members(MembersOf::Layout(Self { at: index as u32 + 1, end: position, ..*self })))
-            }
+            (Holds::Map, _) => Value::Map(Members(MembersOf::Layout(Self {
+                at: index as u32 + 1,
+                end: position,
+                ..*self
+            }))),
             (Holds::Constant, _) => self
                 .site
                 .value(tables.constants[(record.first_constant + position) as usize])
@@ -294,13 +373,18 @@ impl<'a> Fields<'a> {
 
     pub(crate) fn next(&mut self) -> Option<(&'a str, Value<'a>)> {
         let index = self.next_index()?;
-        Some((self.site.tables.pool.text(self.key(index)), self.value(index)))
+        Some((
+            self.site.tables.pool.text(self.key(index)),
+            self.value(index),
+        ))
     }
 
     pub(crate) fn get(self, key: &str) -> Option<Value<'a>> {
         let mut rest = self;
         let indices = std::iter::from_fn(|| rest.next_index());
-        let found = indices.filter(|&index| self.site.tables.pool.is_text(self.key(index), key)).last();
+        let found = indices
+            .filter(|&index| self.site.tables.pool.is_text(self.key(index), key))
+            .last();
         found.map(|index| self.value(index))
     }
 }

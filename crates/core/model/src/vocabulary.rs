@@ -206,38 +206,34 @@ impl Kind {
         matches!(self, Self::ASYNC_END | Self::LEGACY_ASYNC_END)
     }
 
+    /// Whether this opens a span, on a thread or async.
+    pub fn is_begin(self) -> bool {
+        self == Self::BEGIN || self.is_async_begin()
+    }
+
+    /// Whether this closes a span, on a thread or async.
+    pub fn is_end(self) -> bool {
+        self == Self::END || self.is_async_end()
+    }
+
     /// Whether this opens, closes or marks a span that is matched by id.
     pub fn is_async(self) -> bool {
         self.is_async_begin()
             || self.is_async_end()
-            || matches!(self, Self::ASYNC_INSTANT | Self::LEGACY_ASYNC_STEP | Self::LEGACY_ASYNC_PAST)
+            || matches!(
+                self,
+                Self::ASYNC_INSTANT | Self::LEGACY_ASYNC_STEP | Self::LEGACY_ASYNC_PAST
+            )
     }
 }
 
 impl ActivityType {
-    /// Classifies a category, in its present spelling or an older one.
-    pub fn from_category(category: &str) -> Self {
-        match category {
-            "Operator" => Self::CPU_OP,
-            "Runtime" => Self::CUDA_RUNTIME,
-            "Kernel" => Self::KERNEL,
-            "Memcpy" => Self::GPU_MEMCPY,
-            "Memset" => Self::GPU_MEMSET,
-            "gpu_user_Annotation" => Self::GPU_USER_ANNOTATION,
-            "mtia_collective_comm" => Self::COLLECTIVE_COMM,
-            "Trace" => Self::TRACE,
-            "[for]" => Self::KOKKOS_FOR,
-            "[reduce]" => Self::KOKKOS_REDUCE,
-            "[scan]" => Self::KOKKOS_SCAN,
-            "[region]" => Self::KOKKOS_REGION,
-            "[copy]" => Self::KOKKOS_DEEP_COPY,
-            _ => Self::from_name(category).unwrap_or(Self::OTHER),
-        }
-    }
-
     /// Whether this keeps a device busy: a kernel, a copy or a fill.
     pub fn is_device_work(self) -> bool {
-        matches!(self, Self::KERNEL | Self::GPU_MEMCPY | Self::GPU_MEMSET | Self::MTIA_CCP_EVENTS)
+        matches!(
+            self,
+            Self::KERNEL | Self::GPU_MEMCPY | Self::GPU_MEMSET | Self::MTIA_CCP_EVENTS
+        )
     }
 
     /// Whether this is timed on a device's own timeline, which may run far behind the host's.
@@ -275,9 +271,13 @@ impl DataType {
     /// Bytes per element, or per pair of elements for the packed 4-bit types.
     pub fn bytes(self) -> Option<u8> {
         match self {
-            Self::FP8 | Self::FP8_E8M0 | Self::I4X2 | Self::FP4X2 | Self::I8 | Self::U8 | Self::BOOL => {
-                Some(1)
-            }
+            Self::FP8
+            | Self::FP8_E8M0
+            | Self::I4X2
+            | Self::FP4X2
+            | Self::I8
+            | Self::U8
+            | Self::BOOL => Some(1),
             Self::FP16 | Self::BF16 | Self::I16 => Some(2),
             Self::FP32 | Self::U32 | Self::I32 => Some(4),
             Self::I64 | Self::U64 | Self::FP64 => Some(8),

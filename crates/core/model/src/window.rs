@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::{Batch, Result, Site};
+use crate::{Contents, Result, Site};
 
 /// A window ends once its copies come to this size.
 const WINDOW_BYTES: usize = 48 << 20;
@@ -30,19 +30,24 @@ pub struct Window {
 
 impl Window {
     /// Every site of `batch` in order, with `None` for those that these events do not use.
-    pub fn sites<'a>(&self, batch: &'a Batch) -> impl Iterator<Item = Option<Site<'a>>> {
-        batch.sites().zip(&self.site_bytes).map(|(site, bytes)| bytes.map(|_| site))
+    pub fn sites<'a>(&self, batch: &'a Contents) -> impl Iterator<Item = Option<Site<'a>>> {
+        batch
+            .sites()
+            .zip(&self.site_bytes)
+            .map(|(site, bytes)| bytes.map(|_| site))
     }
 }
 
-impl Batch {
+impl Contents {
     /// The window that starts at `first_row`. It is empty only if no event is left.
     ///
     /// # Errors
     /// Fails if one event alone is past the limit of [`Site::expanded_bytes`].
     pub fn window(&self, first_row: usize, copies: Copies) -> Result<Window> {
-        let mut window =
-            Window { rows: first_row..first_row, site_bytes: vec![None; self.tables.sites.len()] };
+        let mut window = Window {
+            rows: first_row..first_row,
+            site_bytes: vec![None; self.tables.sites.len()],
+        };
         let mut total = 0;
         for &site in &self.rows.sites[first_row..] {
             if total >= WINDOW_BYTES {
@@ -63,7 +68,11 @@ impl Batch {
     }
 
     /// Gives `take` each [`window`](Self::window) in turn.
-    pub fn for_each_window(&self, copies: Copies, mut take: impl FnMut(&Window) -> Result<()>) -> Result<()> {
+    pub fn for_each_window(
+        &self,
+        copies: Copies,
+        mut take: impl FnMut(&Window) -> Result<()>,
+    ) -> Result<()> {
         let mut row = 0;
         while row < self.len() {
             let window = self.window(row, copies)?;
@@ -77,27 +86,42 @@ impl Batch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{BatchBuilder, NewEvent};
+    use crate::{Layout, SiteRecord};
 
-    fn window_lengths(names: &[&str], copies: Copies) -> Vec<usize> {
-        let shared = "x".repeat(WINDOW_BYTES / 3);
-        let mut builder = BatchBuilder::default();
-        for name in names {
-            builder.push(&NewEvent::instant(name, 0).arg("stack", &*shared));
+    /// The lengths of the windows over events of these sites, which all have one long name.
+    fn window_lengths(sites: &[u32], copies: Copies) -> Vec<usize> {
+        let mut contents = Contents::default();
+        let name = contents
+            .tables
+            .pool
+            .push("x".repeat(WINDOW_BYTES / 3).as_str().into());
+        contents
+            .tables
+            .layouts
+            .extend(Layout::new(true, false, Vec::new()));
+        contents.tables.sites = vec![
+            SiteRecord {
+                name,
+                ..SiteRecord::default()
+            };
+            sites.len()
+        ];
+        for &site in sites {
+            contents.rows.end_row(site, 0, 0);
         }
         let mut lengths = Vec::new();
         let note_length = |window: &Window| {
             lengths.push(window.rows.len());
             Ok(())
         };
-        builder.batch().for_each_window(copies, note_length).unwrap();
+        contents.for_each_window(copies, note_length).unwrap();
         lengths
     }
 
     #[test]
     fn a_shared_string_counts_for_each_copy_that_is_made_of_it() {
-        let names = ["a", "a", "a", "b", "c", "a", "d"];
-        assert_eq!(window_lengths(&names, Copies::PerSite), [5, 2]);
-        assert_eq!(window_lengths(&names, Copies::PerEvent), [3, 3, 1]);
+        let sites = [0, 0, 0, 1, 2, 0, 3];
+        assert_eq!(window_lengths(&sites, Copies::PerSite), [5, 2]);
+        assert_eq!(window_lengths(&sites, Copies::PerEvent), [3, 3, 1]);
     }
 }

@@ -1,10 +1,37 @@
-//! Follows one track's slices in order: which are open, how they nest, and which one an arrow is on.
+//! How one track's slices nest.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
+use bytemuck::{Pod, Zeroable};
+use foldhash::HashMap;
+
 /// How many lanes are searched for a parent before a slice takes an empty one.
 const SEARCHED_LANES: usize = 16;
+/// How many open slices of a lane are searched for one of a given duration.
+const SEARCHED_SLICES: usize = 256;
+
+/// Slices that can nest in one another: those of a thread, or the async spans of one id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Family(u32);
+
+impl Family {
+    /// That of all slices on a thread or stream.
+    pub const THREAD: Self = Self(0);
+
+    /// The bits that a [`number`](Self::number) takes.
+    pub const BITS: u32 = 30;
+
+    /// Tells it from the families near it. Numbers come round again after a thousand million.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
+    pub(crate) fn next(self) -> Self {
+        Self(((self.0 + 1) % (1 << Self::BITS)).max(1))
+    }
+}
 
 /// A slice that has begun.
 #[derive(Clone, Copy, Debug)]
@@ -17,15 +44,29 @@ pub struct OpenSlice {
     pub ordinal: u64,
     /// Whatever the caller wants to know of it later.
     pub tag: u32,
+    /// The slices among which it nests.
+    pub family: Family,
+}
+
+/// Where a slice is.
+#[derive(Clone, Copy, Debug)]
+pub struct Placed {
+    /// Its lane.
+    pub lane: u32,
+    /// The slice that it is directly inside.
+    pub parent: Option<OpenSlice>,
 }
 
 /// Spreads slices over lanes on which they nest. One that crosses another goes to a further lane.
 #[derive(Default)]
 pub struct Lanes {
     stacks: Vec<Vec<OpenSlice>>,
-    /// The ends of the slices beyond the first lane, and their lanes.
+    /// The ends of the slices beyond the first lane, and their lanes. Most tracks have none.
     ends: BinaryHeap<(Reverse<i64>, u32)>,
+    /// The empty lanes beyond the first.
     empty: BTreeSet<u32>,
+    /// The lane of each open family of async spans.
+    families: HashMap<Family, u32>,
     last: Option<OpenSlice>,
 }
 
@@ -35,50 +76,178 @@ impl Lanes {
         self.stacks.len() as u32
     }
 
+    /// Starts on another track.
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+
     /// Ends the next slice that ends by `time`, and tells when and on which lane.
     #[inline]
     pub fn close_by(&mut self, time: i64) -> Option<(i64, u32)> {
-        let first = self.stacks.first()?.last().map(|slice| (slice.end, 0));
-        let other = self.ends.peek().map(|&(Reverse(end), lane)| (end, lane));
-        let (end, lane) = first.into_iter().chain(other).min().filter(|&(end, _)| end <= time)?;
-        self.stacks[lane as usize].pop();
+        let on_first_lane = self.stacks.first()?.last().map(|slice| (slice.end, 0));
+        let on_other_lane = self.ends.peek().map(|&(Reverse(end), lane)| (end, lane));
+        let (end, lane) = on_first_lane.into_iter().chain(on_other_lane).min()?;
+        if end > time {
+            return None;
+        }
+        let stack = &mut self.stacks[lane as usize];
+        let family = stack.pop()?.family;
         if lane > 0 {
             self.ends.pop();
-            self.empty.extend(self.stacks[lane as usize].is_empty().then_some(lane));
+            if stack.is_empty() {
+                self.empty.insert(lane);
+            }
+        }
+        if family != Family::THREAD && stack.is_empty() && self.families.get(&family) == Some(&lane)
+        {
+            self.families.remove(&family);
         }
         Some((end, lane))
     }
 
-    /// Places a slice, and tells its lane and its parent. Unless it `may_nest`, it gets a lane to itself.
     #[inline]
-    pub fn open(&mut self, slice: OpenSlice, may_nest: bool) -> (u32, Option<OpenSlice>) {
-        while self.close_by(slice.start).is_some() {}
-        let fits =
-            |stack: &Vec<OpenSlice>| stack.last().is_none_or(|parent| may_nest && slice.end <= parent.end);
-        let lane = self.stacks.iter().take(SEARCHED_LANES).position(fits).map(|lane| lane as u32);
-        let lane = lane
-            .or_else(|| self.empty.first().copied())
-            .unwrap_or_else(|| (self.count(), self.stacks.push(Vec::new())).0);
-        let parent = self.stacks[lane as usize].last().copied();
-        self.stacks[lane as usize].push(slice);
+    fn close_all_by(&mut self, time: i64) {
+        while self.close_by(time).is_some() {}
+    }
+
+    /// Places a slice. They must come by start, and longest first.
+    #[inline]
+    pub fn open(&mut self, slice: OpenSlice) -> Placed {
+        self.close_all_by(slice.start);
+        let found = if slice.family == Family::THREAD {
+            self.lane_on_thread(slice)
+        } else {
+            self.lane_of_family(slice)
+        };
+        let lane = found.unwrap_or_else(|| self.empty_lane());
+        if slice.family != Family::THREAD {
+            self.families.entry(slice.family).or_insert(lane);
+        }
+        let stack = &mut self.stacks[lane as usize];
+        let parent = stack.last().copied();
+        stack.push(slice);
         self.last = Some(slice);
         if lane > 0 {
             self.empty.remove(&lane);
             self.ends.push((Reverse(slice.end), lane));
         }
-        (lane, parent)
+        Placed { lane, parent }
     }
 
-    /// The slice that an end of an arrow at `time` is on, once those that start by then are placed:
-    /// the innermost that is open or, as in Perfetto, the last.
-    ///
-    /// An end that `binds_to_next` is on a slice that starts with it, or else on the next to be placed.
-    pub fn holder(&mut self, time: i64, binds_to_next: bool) -> Option<OpenSlice> {
-        if binds_to_next {
-            return self.last.filter(|slice| slice.start == time);
+    #[inline]
+    fn lane_on_thread(&self, slice: OpenSlice) -> Option<u32> {
+        let has_room =
+            |stack: &Vec<OpenSlice>| stack.last().is_none_or(|parent| slice.end <= parent.end);
+        let lane = self.stacks.iter().take(SEARCHED_LANES).position(has_room)?;
+        Some(lane as u32)
+    }
+
+    fn lane_of_family(&self, slice: OpenSlice) -> Option<u32> {
+        let lane = *self.families.get(&slice.family)?;
+        let parent = self.stacks[lane as usize].last()?;
+        (slice.end <= parent.end).then_some(lane)
+    }
+
+    fn empty_lane(&mut self) -> u32 {
+        if self.stacks.first().is_some_and(Vec::is_empty) {
+            return 0;
         }
-        while self.close_by(time.saturating_sub(1)).is_some() {}
-        let innermost = self.stacks.iter().take(SEARCHED_LANES).filter_map(|stack| stack.last());
-        innermost.max_by_key(|slice| slice.ordinal).copied().or(self.last)
+        if let Some(&lane) = self.empty.first() {
+            return lane;
+        }
+        self.stacks.push(Vec::new());
+        self.count() - 1
+    }
+
+    /// The slice that was placed last.
+    pub(crate) fn last(&self) -> Option<OpenSlice> {
+        self.last
+    }
+
+    /// The innermost slice that is open at `time` or ends then, once those that start by then are placed.
+    pub(crate) fn innermost_at(&mut self, time: i64) -> Option<OpenSlice> {
+        self.close_all_by(time.saturating_sub(1));
+        let tops = self
+            .stacks
+            .iter()
+            .take(SEARCHED_LANES)
+            .filter_map(|stack| stack.last());
+        tops.max_by_key(|slice| slice.ordinal).copied()
+    }
+
+    /// The innermost open slice of this duration.
+    pub(crate) fn lasting(&self, duration: i64) -> Option<OpenSlice> {
+        let stacks = self.stacks.iter().take(SEARCHED_LANES);
+        let mut slices = stacks.flat_map(|stack| stack.iter().rev().take(SEARCHED_SLICES));
+        slices
+            .find(|slice| slice.end.saturating_sub(slice.start) == duration)
+            .copied()
+    }
+}
+
+/// Nests one track's slices for a consumer that has a single stack, by ending each with the one around it.
+#[derive(Default)]
+pub struct Enclosing {
+    /// When the open slices end, outermost first.
+    ends: Vec<i64>,
+}
+
+impl Enclosing {
+    /// Opens a slice, and tells when it must end. They must come by start, and longest first.
+    pub fn open(&mut self, start: i64, end: i64) -> i64 {
+        self.ends
+            .truncate(self.ends.partition_point(|&open_end| open_end > start));
+        let nested_end = self
+            .ends
+            .last()
+            .map_or(end, |&parent_end| parent_end.min(end));
+        self.ends.push(nested_end);
+        nested_end
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each slice's lane, and its parent's start.
+    fn place(slices: &[(i64, i64, u32)]) -> Vec<(u32, Option<i64>)> {
+        let mut lanes = Lanes::default();
+        let mut places = Vec::new();
+        for &(start, end, family) in slices {
+            let placed = lanes.open(OpenSlice {
+                start,
+                end,
+                ordinal: 0,
+                tag: 0,
+                family: Family(family),
+            });
+            places.push((placed.lane, placed.parent.map(|parent| parent.start)));
+        }
+        places
+    }
+
+    #[test]
+    fn a_slice_that_crosses_another_takes_a_further_lane() {
+        let places = place(&[(0, 10, 0), (1, 5, 0), (5, 12, 0), (10, 11, 0)]);
+        assert_eq!(places, [(0, None), (0, Some(0)), (1, None), (0, None)]);
+    }
+
+    #[test]
+    fn an_async_span_stays_with_its_family_though_an_earlier_lane_is_free() {
+        let places = place(&[(0, 5, 1), (1, 4, 2), (2, 20, 3), (6, 9, 3), (7, 8, 4)]);
+        assert_eq!(
+            places,
+            [(0, None), (1, None), (2, None), (2, Some(2)), (0, None)]
+        );
+    }
+
+    #[test]
+    fn on_one_stack_a_slice_ends_with_the_one_around_it() {
+        let mut stack = Enclosing::default();
+        assert_eq!(
+            [stack.open(0, 10), stack.open(5, 12), stack.open(10, 15)],
+            [10, 10, 15]
+        );
     }
 }

@@ -14,7 +14,10 @@ use crate::spelling::{LONGEST_TIME, Spelling, ValueSpelling, form, interlude, pa
 pub fn restore(batch: &Batch, output: &mut (dyn Write + Send)) -> Result<()> {
     let plan = Plan::new(batch).or_malformed("JSON spelling")?;
     print_in_order(&plan.pieces, output, |piece, out| plan.print(piece, out))?;
-    let mut last = plan.interludes.iter().filter(|&&(row, _)| row == batch.len());
+    let mut last = plan
+        .interludes
+        .iter()
+        .filter(|&&(row, _)| row == batch.len());
     Ok(last.try_for_each(|(_, bytes)| output.write_all(bytes))?)
 }
 
@@ -36,16 +39,25 @@ struct Piece<'a> {
 impl<'a> Plan<'a> {
     fn new(batch: &'a Batch) -> Option<Self> {
         let spelling = Spelling::from_section(batch.original.as_ref()?)?;
-        if spelling.start_forms.len() != batch.len() || spelling.duration_forms.len() != batch.len() {
+        if spelling.start_forms.len() != batch.len() || spelling.duration_forms.len() != batch.len()
+        {
             return None;
         }
         let (mut cursor, mut properties) = (Cursor(spelling.interludes), batch.properties.iter());
         let mut interludes = Vec::new();
         while !cursor.is_empty() {
             let (row, kind, bytes) = (cursor.index()?, cursor.byte()?, cursor.counted()?);
-            let property =
-                if kind == interlude::BYTES { None } else { Some(properties.next()?.json.as_bytes()) };
-            interludes.push((row, property.filter(|_| kind == interlude::PROPERTY).unwrap_or(bytes)));
+            let property = if kind == interlude::BYTES {
+                None
+            } else {
+                Some(properties.next()?.json.as_bytes())
+            };
+            interludes.push((
+                row,
+                property
+                    .filter(|_| kind == interlude::PROPERTY)
+                    .unwrap_or(bytes),
+            ));
         }
         interludes.is_sorted_by_key(|&(row, _)| row).then_some(())?;
 
@@ -53,8 +65,9 @@ impl<'a> Plan<'a> {
         let mut odd_times = Cursor(spelling.odd_times);
         let mut pieces = Vec::new();
         for rows in templates.pieces(&batch.rows.sites, 0..batch.len()) {
-            let forms =
-                spelling.start_forms[rows.clone()].iter().chain(&spelling.duration_forms[rows.clone()]);
+            let forms = spelling.start_forms[rows.clone()]
+                .iter()
+                .chain(&spelling.duration_forms[rows.clone()]);
             pieces.push(Piece { rows, odd_times });
             if !odd_times.is_empty() {
                 for _ in forms.filter(|form| matches!(**form, form::FINER | form::VERBATIM)) {
@@ -62,26 +75,38 @@ impl<'a> Plan<'a> {
                 }
             }
         }
-        Some(Self { batch, spelling, templates, interludes, pieces })
+        Some(Self {
+            batch,
+            spelling,
+            templates,
+            interludes,
+            pieces,
+        })
     }
 
     fn print(&self, piece: &Piece<'_>, out: &mut Text) {
         let (rows, range) = (&self.batch.rows, piece.rows.clone());
         let mut odd_times = piece.odd_times;
-        let mut interludes =
-            &self.interludes[self.interludes.partition_point(|&(row, _)| row < range.start)..];
+        let mut interludes = &self.interludes[self
+            .interludes
+            .partition_point(|&(row, _)| row < range.start)..];
         let (mut starts, mut durations) = (TimePrinter::default(), TimePrinter::default());
         let mut first_slot = rows.first_slot(range.start);
-        let times = rows.starts[range.clone()].iter().zip(&rows.durations[range.clone()]);
-        let forms =
-            self.spelling.start_forms[range.clone()].iter().zip(&self.spelling.duration_forms[range.clone()]);
+        let times = rows.starts[range.clone()]
+            .iter()
+            .zip(&rows.durations[range.clone()]);
+        let forms = self.spelling.start_forms[range.clone()]
+            .iter()
+            .zip(&self.spelling.duration_forms[range.clone()]);
         let events = rows.sites[range.clone()]
             .iter()
             .zip(&rows.slot_ends[range.clone()])
             .zip(times)
             .zip(forms)
             .zip(range);
-        for ((((&site, &slot_end), (&start, &duration)), (&start_form, &duration_form)), row) in events {
+        for ((((&site, &slot_end), (&start, &duration)), (&start_form, &duration_form)), row) in
+            events
+        {
             while let [(before, bytes), rest @ ..] = interludes
                 && *before == row
             {
@@ -122,10 +147,16 @@ fn put_odd_time(
     if form == form::NANOSECONDS {
         return put_int(room, ns);
     }
-    let text = odd_times.counted().filter(|text| text.len() <= LONGEST_TIME).unwrap_or_default();
+    let text = odd_times
+        .counted()
+        .filter(|text| text.len() <= LONGEST_TIME)
+        .unwrap_or_default();
     let was_rounded_up = text.first().is_some_and(|&digit| digit >= b'5');
-    let at =
-        if form == form::FINER { printer.put(room, ns.wrapping_sub(was_rounded_up.into()), 3) } else { 0 };
+    let at = if form == form::FINER {
+        printer.put(room, ns.wrapping_sub(was_rounded_up.into()), 3)
+    } else {
+        0
+    };
     room[at..at + text.len()].copy_from_slice(text);
     at + text.len()
 }
@@ -139,16 +170,25 @@ struct ValueTexts {
 impl ValueTexts {
     fn new(tables: &Tables, spellings: &[u8]) -> Option<Self> {
         let (mut cursor, mut style) = (Cursor(spellings), Style::Spaced);
-        let mut texts = Self { text: Vec::with_capacity(2 * tables.pool.as_bytes().len()), ends: vec![0, 0] };
+        let mut texts = Self {
+            text: Vec::with_capacity(2 * tables.pool.as_bytes().len()),
+            ends: vec![0, 0],
+        };
         for id in 1..=tables.pool.last_id().0 {
             match ValueSpelling::take(&mut cursor)? {
                 ValueSpelling::Verbatim(text) => texts.text.extend_from_slice(text),
                 spelling => {
-                    style = if let ValueSpelling::Restyled(new) = spelling { new } else { style };
+                    style = if let ValueSpelling::Restyled(new) = spelling {
+                        new
+                    } else {
+                        style
+                    };
                     print(&mut texts.text, tables.pool.get(ValueId(id))?, style);
                 }
             }
-            texts.ends.push(Some(texts.text.len()).filter(|&length| length <= limits::CHUNK_BYTES)?);
+            texts
+                .ends
+                .push(Some(texts.text.len()).filter(|&length| length <= limits::CHUNK_BYTES)?);
         }
         Some(texts)
     }
@@ -171,7 +211,13 @@ fn templates(tables: &Tables, spelling: &Spelling<&[u8]>) -> Option<Templates> {
     }
     let mut templates = TemplateBuilder::with_capacity(tables.sites.len().min(1 << 16));
     for site in &tables.sites {
-        add_template(&mut templates, tables, site, &layouts[site.layout as usize], &values)?;
+        add_template(
+            &mut templates,
+            tables,
+            site,
+            &layouts[site.layout as usize],
+            &values,
+        )?;
     }
     Some(templates.finish())
 }
@@ -183,7 +229,11 @@ fn add_template(
     pieces: &[(&[u8], u8)],
     values: &ValueTexts,
 ) -> Option<()> {
-    let mut fields = tables.layout_of(site).fields().iter().filter(|field| field.holds != Holds::Map);
+    let mut fields = tables
+        .layout_of(site)
+        .fields()
+        .iter()
+        .filter(|field| field.holds != Holds::Map);
     let (mut constants, mut slots) = (tables.constants[tables.constants_of(site)].iter(), 0..);
     for &(text, part) in pieces {
         templates.text().extend_from_slice(text);

@@ -65,16 +65,36 @@ impl Spelling<Vec<u8>> {
             self.odd_times,
             self.interludes,
         ];
-        Section { name: crate::FORMAT.to_owned(), streams, least_level: 0, checkpoint: Some(checkpoint) }
+        Section {
+            name: crate::FORMAT.to_owned(),
+            streams,
+            least_level: 0,
+            checkpoint: Some(checkpoint),
+        }
     }
 }
 
 impl<'a> Spelling<&'a [u8]> {
     pub fn from_section(section: &'a Section) -> Option<Self> {
-        let [layouts, values, start_forms, duration_forms, odd_times, interludes] = &*section.streams else {
+        let [
+            layouts,
+            values,
+            start_forms,
+            duration_forms,
+            odd_times,
+            interludes,
+        ] = &*section.streams
+        else {
             return None;
         };
-        Some(Self { layouts, values, start_forms, duration_forms, odd_times, interludes })
+        Some(Self {
+            layouts,
+            values,
+            start_forms,
+            duration_forms,
+            odd_times,
+            interludes,
+        })
     }
 }
 
@@ -105,7 +125,10 @@ impl<'a> ValueSpelling<'a> {
             0 => Self::Usual,
             1 => Self::Restyled(Style::Compact),
             2 => Self::Restyled(Style::Spaced),
-            3 => Self::Restyled(Style::Indented { margin: cursor.byte()?, step: cursor.byte()? }),
+            3 => Self::Restyled(Style::Indented {
+                margin: cursor.byte()?,
+                step: cursor.byte()?,
+            }),
             _ => Self::Verbatim(cursor.counted()?),
         })
     }

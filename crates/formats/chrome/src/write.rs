@@ -4,9 +4,12 @@ use std::io::{self, Seek, Write};
 use std::ops::Range;
 
 use tempfile::SpooledTempFile;
-use tracereel_json::facts::{self, DISTRIBUTED};
+use tracereel_dialects::facts;
+use tracereel_dialects::kineto::DISTRIBUTED;
 use tracereel_json::number::TimePrinter;
-use tracereel_json::{Hole, Style, TemplateBuilder, Text, parse, print, print_in_order, print_text, scan};
+use tracereel_json::{
+    Hole, Style, TemplateBuilder, Text, parse, print, print_in_order, print_text, scan,
+};
 use tracereel_model::{
     Batch, Copies, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value, Window,
 };
@@ -40,7 +43,11 @@ impl<W: Write + Send> ChromeSink<W> {
 
     /// Writes the start of a member that precedes the events, or is their array.
     fn put_early(&mut self, member: &[u8]) -> Result<()> {
-        self.output.write_all(if self.has_opened_object { b",\n" } else { b"{\n" })?;
+        self.output.write_all(if self.has_opened_object {
+            b",\n"
+        } else {
+            b"{\n"
+        })?;
         self.has_opened_object = true;
         Ok(self.output.write_all(member)?)
     }
@@ -87,20 +94,29 @@ impl<W: Write + Send> ChromeSink<W> {
         };
         let mut unwritten = window.rows.clone();
         if !self.has_opened_array {
-            let Some(first) = unwritten.find(|&row| !batch.event(row).is_blank()) else { return Ok(()) };
+            let Some(first) = unwritten.find(|&row| !batch.event(row).is_blank()) else {
+                return Ok(());
+            };
             self.open_array()?;
             // Every template starts with a comma, which the very first event must not have.
             let mut opening = Text::default();
             render(&(first..first + 1), &mut opening);
             self.output.write_all(&opening.as_bytes()[1..])?;
         }
-        print_in_order(&templates.pieces(&rows.sites, unwritten), &mut self.output, render)
+        print_in_order(
+            &templates.pieces(&rows.sites, unwritten),
+            &mut self.output,
+            render,
+        )
     }
 }
 
 impl<W: Write + Send> Sink for ChromeSink<W> {
     fn write_batch(&mut self, batch: &Batch) -> Result<()> {
-        batch.properties.iter().try_for_each(|property| self.add_property(property))?;
+        batch
+            .properties
+            .iter()
+            .try_for_each(|property| self.add_property(property))?;
         self.facts.absorb(&batch.facts);
         batch.for_each_window(Copies::PerSite, |window| self.write_window(batch, window))
     }
@@ -144,7 +160,10 @@ fn add_template(templates: &mut TemplateBuilder, site: Site<'_>) {
     let (record, layout) = (site.record(), site.layout());
     let phase = char::from(site.kind().0).to_string();
     let identity = [
-        ("ph", (site.kind() != Kind::NONE).then_some(Value::Text(&phase))),
+        (
+            "ph",
+            (site.kind() != Kind::NONE).then_some(Value::Text(&phase)),
+        ),
         ("cat", site.value(record.category)),
         ("name", site.value(record.name)),
         ("pid", site.value(record.track.process)),
@@ -155,16 +174,25 @@ fn add_template(templates: &mut TemplateBuilder, site: Site<'_>) {
         ("dur", layout.has_duration.then_some(Hole::Duration)),
     ];
     let is_overridden = |key| {
-        identity.iter().any(|&(name, value)| name == key && value.is_some())
-            || times.iter().any(|&(name, hole)| name == key && hole.is_some())
+        identity
+            .iter()
+            .any(|&(name, value)| name == key && value.is_some())
+            || times
+                .iter()
+                .any(|&(name, hole)| name == key && hole.is_some())
     };
     let mut separator: &[u8] = b",\n{";
     let mut add_key = |templates: &mut TemplateBuilder, key| {
-        templates.text().extend_from_slice(std::mem::replace(&mut separator, b","));
+        templates
+            .text()
+            .extend_from_slice(std::mem::replace(&mut separator, b","));
         print_text(templates.text(), key);
         templates.text().push(b':');
     };
-    for (key, value) in identity.iter().filter_map(|&(key, value)| Some((key, value?))) {
+    for (key, value) in identity
+        .iter()
+        .filter_map(|&(key, value)| Some((key, value?)))
+    {
         add_key(templates, key);
         templates.value(value);
     }

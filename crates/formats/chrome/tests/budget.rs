@@ -21,11 +21,15 @@ fn round_trip(parts: &[&str]) -> usize {
     let (mut restored, mut events) = (Digester::default(), 0);
     while let Some(batch) = source.next_batch().unwrap() {
         assert!(
-            batch.len() < limits::BATCH_EVENTS * 5 / 4 && batch.filling_bytes() < limits::BATCH_BYTES * 3 / 2
+            batch.len() < limits::BATCH_EVENTS * 5 / 4
+                && batch.filling_bytes() < limits::BATCH_BYTES * 3 / 2
         );
         let decoded = decode_chunk(&encode_chunk(&batch).unwrap(), batch.len() as u32).unwrap();
         restore(&decoded, &mut restored).unwrap();
-        assert_eq!(decoded.original.unwrap().checkpoint.unwrap().digest, restored.digest());
+        assert_eq!(
+            decoded.original.unwrap().checkpoint.unwrap().digest,
+            restored.digest()
+        );
         events += batch.len();
     }
     assert_eq!(restored.digest(), expected.digest());
@@ -50,12 +54,24 @@ proptest! {
 fn events_that_were_read_ahead_for_a_long_value_do_not_overfill_a_batch() {
     let value = "v".repeat(17 << 20);
     let events = r#"{"ph":"i"},"#.repeat(1_400_000);
-    assert_eq!(round_trip(&[r#"{"first":""#, &value, r#"","traceEvents":["#, &events, "{}]}"]), 1_400_001);
+    assert_eq!(
+        round_trip(&[
+            r#"{"first":""#,
+            &value,
+            r#"","traceEvents":["#,
+            &events,
+            "{}]}"
+        ]),
+        1_400_001
+    );
 }
 
 #[test]
 fn a_batch_can_stand_for_more_text_than_a_chunk_can_hold() {
-    let event = format!(r#"{{"ph":"i","name":"{}"}},"#, "n".repeat(limits::CHUNK_BYTES / 500));
+    let event = format!(
+        r#"{{"ph":"i","name":"{}"}},"#,
+        "n".repeat(limits::CHUNK_BYTES / 500)
+    );
     let parts = [vec!["["], vec![&*event; 512], vec!["{}]"]].concat();
     assert_eq!(round_trip(&parts), 513);
 }
@@ -69,7 +85,14 @@ fn a_panic_in_one_parsing_thread_ends_them_all() {
         }
     }
     let json = format!("[{}", r#"{"ph":"i","ts":1},"#.repeat(200_000));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
-    let read = || ChromeSource::new(json.as_bytes().chain(Panicking), 0).unwrap().next_batch();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(4)
+        .build()
+        .unwrap();
+    let read = || {
+        ChromeSource::new(json.as_bytes().chain(Panicking), 0)
+            .unwrap()
+            .next_batch()
+    };
     assert!(catch_unwind(AssertUnwindSafe(|| pool.install(read))).is_err());
 }

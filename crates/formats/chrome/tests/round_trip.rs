@@ -7,10 +7,14 @@ use tracereel_codec::{decode_chunk, encode_chunk};
 use tracereel_model::{Batch, Result, Sink, Source};
 
 fn read(json: &[u8], threads: usize) -> Result<Vec<Batch>> {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-        let mut source = ChromeSource::new(json, 0)?;
-        std::iter::from_fn(|| source.next_batch().transpose()).collect()
-    })
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .unwrap()
+        .install(|| {
+            let mut source = ChromeSource::new(json, 0)?;
+            std::iter::from_fn(|| source.next_batch().transpose()).collect()
+        })
 }
 
 /// Checks that `json` comes back and converts to strict JSON, and gives its chunks.
@@ -24,7 +28,12 @@ fn check(json: &[u8], threads: usize) -> Result<Vec<Vec<u8>>> {
         sink.write_batch(&decoded).unwrap();
     }
     sink.close().unwrap();
-    assert!(restored == json, "{} came back as {}", json.escape_ascii(), restored.escape_ascii());
+    assert!(
+        restored == json,
+        "{} came back as {}",
+        json.escape_ascii(),
+        restored.escape_ascii()
+    );
     serde_json::from_slice::<serde_json::Value>(&converted).unwrap();
     Ok(chunks)
 }
@@ -39,15 +48,22 @@ fn value() -> impl Strategy<Value = String> {
         "true|false|null",
     ];
     scalar.prop_recursive(3, 8, 3, |inner| {
-        (prop::collection::vec(inner, 0..3), ", ?|,\n  ", any::<bool>()).prop_map(
-            |(items, comma, is_list)| match is_list {
+        (
+            prop::collection::vec(inner, 0..3),
+            ", ?|,\n  ",
+            any::<bool>(),
+        )
+            .prop_map(|(items, comma, is_list)| match is_list {
                 true => format!("[{}]", items.join(&comma)),
                 false => format!(
                     "{{{}}}",
-                    items.iter().map(|item| format!("\"k\": {item}")).collect::<Vec<_>>().join(&comma)
+                    items
+                        .iter()
+                        .map(|item| format!("\"k\": {item}"))
+                        .collect::<Vec<_>>()
+                        .join(&comma)
                 ),
-            },
-        )
+            })
     })
 }
 
@@ -56,10 +72,16 @@ fn trace() -> impl Strategy<Value = String> {
         .prop_map(|(key, value)| format!(", \"{key}\":{value}"));
     let event = ("[XBEisfCM]", prop::collection::vec(member, 0..5))
         .prop_map(|(phase, members)| format!("{{\"ph\": \"{phase}\"{}}}", members.concat()));
-    (prop::collection::vec((event, 1..4usize), 1..12), value(), 0..3u8).prop_map(
-        |(events, metadata, form)| {
-            let events: Vec<_> =
-                events.iter().flat_map(|(event, repeats)| vec![event.as_str(); *repeats]).collect();
+    (
+        prop::collection::vec((event, 1..4usize), 1..12),
+        value(),
+        0..3u8,
+    )
+        .prop_map(|(events, metadata, form)| {
+            let events: Vec<_> = events
+                .iter()
+                .flat_map(|(event, repeats)| vec![event.as_str(); *repeats])
+                .collect();
             match form {
                 0 => format!(
                     "{{\"a\": {metadata}, \"traceEvents\": [\n{}\n], \"z\":{metadata}}}\n",
@@ -68,8 +90,7 @@ fn trace() -> impl Strategy<Value = String> {
                 1 => format!("[{}]", events.join(",")),
                 _ => events.join("\r\n"),
             }
-        },
-    )
+        })
 }
 
 proptest! {
@@ -96,9 +117,13 @@ proptest! {
 #[test]
 fn a_large_file_gives_the_same_chunks_at_any_thread_count() {
     let event = |index: u64| match index % 997 {
-        0 => format!("{{\"ph\": \"X\", \"name\": \"a \"quoted\" name\", \"ts\": {index}, \"dur\": nan}}"),
-        1 => "{\"ph\": \"X\", \"args\": {\"decoy\": [{\"a\": 1}, {\"ph\": \"X\"}, {\"ph\": \"X\"}]}}"
-            .to_owned(),
+        0 => format!(
+            "{{\"ph\": \"X\", \"name\": \"a \"quoted\" name\", \"ts\": {index}, \"dur\": nan}}"
+        ),
+        1 => {
+            "{\"ph\": \"X\", \"args\": {\"decoy\": [{\"a\": 1}, {\"ph\": \"X\"}, {\"ph\": \"X\"}]}}"
+                .to_owned()
+        }
         2 => "{\"ph\": \"X\", \"args\": [}".to_owned(),
         _ => format!(
             "{{\"ph\": \"X\", \"name\": \"op{}\", \"ts\": {index}.{:03}, \"dur\": 1.5, \"args\": {{\"id\": {index}}}}}",
@@ -122,7 +147,8 @@ fn a_file_cut_anywhere_keeps_its_whole_events() {
         let cut = &json[..length];
         check(cut, 1).unwrap();
         let whole = cut.split(|&byte| byte == b'\n').filter(|line| {
-            serde_json::from_slice::<serde_json::Value>(line.strip_suffix(b",").unwrap_or(line)).is_ok()
+            serde_json::from_slice::<serde_json::Value>(line.strip_suffix(b",").unwrap_or(line))
+                .is_ok()
         });
         assert_eq!(read(cut, 1).unwrap()[0].len(), whole.count(), "{length}");
     }

@@ -3,13 +3,18 @@
 //! [`PerfettoSource`] types track events and keeps every other packet, so that [`restore`] gives the
 //! same bytes back. [`PerfettoSink`] writes any batches as track events.
 
+mod detect;
+mod packets;
+#[doc(hidden)]
 pub mod protos;
 mod read;
 mod split;
 mod wire;
 mod write;
 
-pub use read::{PerfettoSource, copy_packets, looks_like_perfetto};
+pub use detect::looks_like_perfetto;
+pub use packets::copy_packets;
+pub use read::{Keep, PerfettoSource, Standing};
 pub use split::restore;
 pub use write::PerfettoSink;
 

@@ -182,6 +182,8 @@ messages! {
 pub mod field {
     pub const PACKET: u32 = 1;
     pub const TIMESTAMP: u32 = 8;
+    pub const TRUSTED_UID: u32 = 3;
+    pub const TRACK_DESCRIPTOR: u32 = 60;
     pub const SEQUENCE_ID: u32 = 10;
     pub const TRACK_EVENT: u32 = 11;
     pub const SEQUENCE_FLAGS: u32 = 13;
@@ -191,6 +193,9 @@ pub mod field {
     pub const CATEGORY_IIDS: u32 = 3;
     pub const DEBUG_ANNOTATIONS: u32 = 4;
     pub const TYPE: u32 = 9;
+    pub const LEGACY_EVENT: u32 = 6;
+    pub const CATEGORIES: u32 = 22;
+    pub const NAME: u32 = 23;
     pub const NAME_IID: u32 = 10;
     pub const TRACK_UUID: u32 = 11;
     pub const COUNTER_VALUE: u32 = 30;

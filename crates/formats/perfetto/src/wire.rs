@@ -6,6 +6,12 @@ pub const VARINT: u8 = 0;
 pub const FIXED64: u8 = 1;
 pub const BYTES: u8 = 2;
 pub const FIXED32: u8 = 5;
+/// A tag has its wire type in this many low bits.
+pub const TYPE_BITS: u32 = 3;
+/// Set in each byte of a varint but the last.
+pub const MORE: u8 = 0x80;
+/// Field numbers are taken to be below this, so that one fits 32 bits with a byte to spare.
+const NUMBER_LIMIT: u64 = 1 << 23;
 
 /// One field of a message.
 #[derive(Clone, Copy)]
@@ -26,6 +32,7 @@ pub fn take_padded(cursor: &mut Cursor<'_>) -> Option<(u64, u8)> {
     let value = cursor.varint()?;
     match &whole[..whole.len() - cursor.0.len()] {
         written @ [_, .., 0] => Some((value, written.len() as u8)),
+        // The tenth byte has room for one bit, and any other would be lost.
         [_, _, _, _, _, _, _, _, _, 2..=u8::MAX] => None,
         _ => Some((value, 0)),
     }
@@ -35,7 +42,7 @@ pub fn put_padded(out: &mut Vec<u8>, value: u64, padded_to: u8) {
     let start = out.len();
     put_varint(out, value);
     while out.len() < start + usize::from(padded_to) {
-        *out.last_mut().expect("a varint has a byte") |= 0x80;
+        *out.last_mut().expect("a varint has a byte") |= MORE;
         out.push(0);
     }
 }
@@ -43,17 +50,30 @@ pub fn put_padded(out: &mut Vec<u8>, value: u64, padded_to: u8) {
 /// The next field, or `None` if it is malformed or cut.
 #[inline]
 pub fn take_field<'a>(cursor: &mut Cursor<'a>) -> Option<WireField<'a>> {
-    let (tag, _) =
-        take_padded(cursor).filter(|&(tag, padded_to)| (8..1 << 26).contains(&tag) && padded_to == 0)?;
-    let wire_type = tag as u8 & 7;
+    let (tag, tag_padding) = take_padded(cursor)?;
+    let number = tag >> TYPE_BITS;
+    if !(1..NUMBER_LIMIT).contains(&number) || tag_padding != 0 {
+        return None;
+    }
+    let wire_type = tag as u8 % (1 << TYPE_BITS);
     let (value, padded_to) = match wire_type {
         VARINT | BYTES => take_padded(cursor)?,
         FIXED64 => (u64::from_le_bytes(cursor.array()?), 0),
         FIXED32 => (u32::from_le_bytes(cursor.array()?).into(), 0),
         _ => return None,
     };
-    let bytes = cursor.take(if wire_type == BYTES { value.try_into().ok()? } else { 0 })?;
-    Some(WireField { number: (tag >> 3) as u32, wire_type, padded_to, value, bytes })
+    let bytes = cursor.take(if wire_type == BYTES {
+        value.try_into().ok()?
+    } else {
+        0
+    })?;
+    Some(WireField {
+        number: number as u32,
+        wire_type,
+        padded_to,
+        value,
+        bytes,
+    })
 }
 
 /// The fields of a message, up to the first that is malformed.
@@ -64,7 +84,8 @@ pub fn fields(message: &[u8]) -> impl Iterator<Item = WireField<'_>> {
 
 /// How many fields `bytes` has, if all of it can be read as fields.
 pub fn count_fields(bytes: &[u8]) -> Option<usize> {
-    let (mut cursor, mut count) = (Cursor(bytes), 0);
+    let mut cursor = Cursor(bytes);
+    let mut count = 0;
     while !cursor.is_empty() {
         take_field(&mut cursor)?;
         count += 1;
@@ -79,7 +100,7 @@ pub fn is_message(bytes: &[u8]) -> bool {
 
 #[inline]
 pub fn put_tag(out: &mut Vec<u8>, number: u32, wire_type: u8) {
-    put_varint(out, u64::from(number) << 3 | u64::from(wire_type));
+    put_varint(out, u64::from(number) << TYPE_BITS | u64::from(wire_type));
 }
 
 #[inline]
@@ -109,12 +130,19 @@ pub fn open(out: &mut Vec<u8>, number: u32) -> usize {
 
 /// Ends the message whose contents start at `start`.
 #[inline]
-pub fn close(out: &mut Vec<u8>, start: usize, padded_to: u8) {
+pub fn close(out: &mut Vec<u8>, start: usize) {
+    close_padded(out, start, 0);
+}
+
+/// Like [`close`], with a length of at least `padded_to` bytes.
+#[inline]
+pub fn close_padded(out: &mut Vec<u8>, start: usize, padded_to: u8) {
     let length = out.len() - start;
-    if length < 0x80 && padded_to == 0 {
+    if length < MORE.into() && padded_to == 0 {
         out[start - 1] = length as u8;
         return;
     }
+    // The length needs more than the byte that was left for it, so the contents move up.
     let end = out.len();
     put_padded(out, length as u64, padded_to);
     let mut prefix = [0; 16];

@@ -1,24 +1,32 @@
+//! The table as Arrow record batches.
+
 use std::sync::Arc;
 
 use arrow_array::builder::StringBuilder;
 use arrow_array::{
-    ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray,
+    Array, ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch,
+    StringArray,
 };
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use rayon::prelude::*;
+use tracereel_builder::summarise;
 use tracereel_json::{TemplateBuilder, Text};
-use tracereel_model::{Batch, Copies, Error, Interner, Result, Site, Summary, Window};
+use tracereel_model::{Batch, Copies, Error, Interner, Result, Site, Summary, Value, Window};
 
 use crate::columns::{COLUMNS, Cell, Column, add_object, correlation};
 
 /// A record batch holds at most this many rows.
 const MOST_ROWS: usize = 64 << 10;
+/// A guess at the JSON of one row.
+const JSON_BYTES_PER_ROW: usize = 64;
 
 /// The columns of the table. Text that is the same for a site is dictionary-encoded.
 pub fn schema() -> SchemaRef {
     let fields = COLUMNS.iter().map(|&(name, column)| {
         let data_type = match column {
-            Column::Text(_) => DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8)),
+            Column::Text(_) => {
+                DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8))
+            }
             Column::Args | Column::Attributes => DataType::Utf8,
             Column::Occupancy => DataType::Float64,
             _ => DataType::Int64,
@@ -39,7 +47,7 @@ pub struct ArrowRows {
 impl ArrowRows {
     /// Moves on to the next batch.
     pub fn enter(&mut self, batch: &Batch) {
-        self.summary.add(batch);
+        summarise(&mut self.summary, batch);
         self.next_row = 0;
     }
 
@@ -54,124 +62,168 @@ impl ArrowRows {
     }
 
     fn convert(&self, batch: &Batch, window: &Window) -> Result<Vec<RecordBatch>> {
-        let sites: Vec<_> = window.sites(batch).map(|site| site.filter(|site| !site.is_blank())).collect();
+        let sites: Vec<_> = window
+            .sites(batch)
+            .map(|site| site.filter(|site| !site.is_blank()))
+            .collect();
         let is_event = |&row: &usize| sites[batch.rows.sites[row] as usize].is_some();
         let rows: Vec<_> = window.rows.clone().filter(is_event).collect();
-        let pieces: Vec<_> = rows.chunks(MOST_ROWS).collect();
+        let pieces = Pieces {
+            batch,
+            sites,
+            rows: rows.chunks(MOST_ROWS).collect(),
+            summary: &self.summary,
+        };
         let columns: Vec<Vec<ArrayRef>> = COLUMNS
             .par_iter()
             .with_max_len(1)
-            .map(|&(_, column)| self.arrays(column, batch, &sites, &pieces))
+            .map(|&(_, column)| pieces.arrays(column))
             .collect();
-        let batches = (0..pieces.len()).map(|piece| {
-            RecordBatch::try_new(schema(), columns.iter().map(|arrays| Arc::clone(&arrays[piece])).collect())
-        });
-        batches.map(|batch| batch.map_err(|error| Error::invalid(error.to_string()))).collect()
-    }
-
-    /// One column's array for each piece. `sites` has those that the pieces use.
-    fn arrays(
-        &self,
-        column: Column,
-        batch: &Batch,
-        sites: &[Option<Site<'_>>],
-        pieces: &[&[usize]],
-    ) -> Vec<ArrayRef> {
-        let (rows, base) = (&batch.rows, self.summary.facts.base_time_ns.unwrap_or(0));
-        let site = |row: usize| rows.sites[row] as usize;
-        let each = |array: &dyn Fn(&[usize]) -> ArrayRef| pieces.iter().map(|piece| array(piece)).collect();
-        let whole_numbers = |number: &dyn Fn(usize) -> Option<i64>| {
-            each(&|piece| Arc::new(piece.iter().map(|&row| number(row)).collect::<Int64Array>()))
-        };
-        let cells: Vec<_> = sites.iter().map(|&site| column.cell(site?, &self.summary)).collect();
-        match column {
-            Column::Start => {
-                whole_numbers(&|row| batch.event(row).start_ns().map(|start| start.saturating_add(base)))
-            }
-            Column::Duration => whole_numbers(&|row| batch.event(row).duration_ns()),
-            Column::Correlation => {
-                let links: Vec<_> = sites.iter().map(|&site| correlation(site?)).collect();
-                whole_numbers(&|row| Some(links[site(row)]?.id(rows.slots_of(row))))
-            }
-            Column::Args | Column::Attributes => json_arrays(column, batch, sites, pieces),
-            Column::Text(_) => {
-                let (mut distinct, mut values) = (Interner::default(), Vec::new());
-                let keys = cells.iter().map(|cell| {
-                    let Some(Cell::Text(text)) = cell else { return None };
-                    let (key, is_new) = distinct.intern(text.as_bytes());
-                    values.extend(is_new.then_some(text));
-                    Some(key as i32)
-                });
-                let keys: Vec<_> = keys.collect();
-                // Parquet's writer wants a dictionary to have an entry.
-                let values: ArrayRef = Arc::new(StringArray::from_iter_values(
-                    values.iter().map(|text| text.as_str()).chain(values.is_empty().then_some("")),
-                ));
-                each(&|piece| {
-                    Arc::new(DictionaryArray::new(
-                        piece.iter().map(|&row| keys[site(row)]).collect::<Int32Array>(),
-                        Arc::clone(&values),
-                    ))
-                })
-            }
-            Column::Occupancy => {
-                each(&|piece| {
-                    Arc::new(
-                        piece
-                            .iter()
-                            .map(|&row| {
-                                if let Some(Cell::Float(value)) = cells[site(row)] {
-                                    Some(value)
-                                } else {
-                                    None
-                                }
-                            })
-                            .collect::<Float64Array>(),
-                    )
-                })
-            }
-            _ if cells.iter().all(Option::is_none) => {
-                each(&|piece| Arc::new(Int64Array::new_null(piece.len())))
-            }
-            _ => {
-                each(&|piece| {
-                    Arc::new(
-                        piece
-                            .iter()
-                            .map(|&row| {
-                                if let Some(Cell::Int(value)) = cells[site(row)] { Some(value) } else { None }
-                            })
-                            .collect::<Int64Array>(),
-                    )
-                })
-            }
+        let mut records = Vec::new();
+        for piece in 0..pieces.rows.len() {
+            let arrays = columns.iter().map(|arrays| Arc::clone(&arrays[piece]));
+            let made = RecordBatch::try_new(schema(), arrays.collect());
+            records.push(made.map_err(|error| Error::invalid(error.to_string()))?);
         }
+        Ok(records)
     }
 }
 
-fn json_arrays(
-    column: Column,
-    batch: &Batch,
-    sites: &[Option<Site<'_>>],
-    pieces: &[&[usize]],
-) -> Vec<ArrayRef> {
-    let mut templates = TemplateBuilder::default();
-    for site in sites {
-        if let Some(members) = site.and_then(|site| column.members(site)) {
-            add_object(&mut templates, members);
+/// Runs of a batch's rows, each of which becomes a record batch.
+struct Pieces<'a> {
+    batch: &'a Batch,
+    /// `None` for those that no piece uses.
+    sites: Vec<Option<Site<'a>>>,
+    rows: Vec<&'a [usize]>,
+    summary: &'a Summary,
+}
+
+impl Pieces<'_> {
+    /// One column's array for each piece.
+    fn arrays(&self, column: Column) -> Vec<ArrayRef> {
+        match column {
+            Column::Start => {
+                let base = self.summary.facts.base_time_ns.unwrap_or(0);
+                self.of_rows::<Int64Array, _>(|row| {
+                    Some(self.batch.event(row).start_ns()?.saturating_add(base))
+                })
+            }
+            Column::Duration => {
+                self.of_rows::<Int64Array, _>(|row| self.batch.event(row).duration_ns())
+            }
+            Column::Correlation => self.correlations(),
+            Column::Args | Column::Attributes => self.json(column),
+            Column::Text(_) => self.texts(column),
+            Column::Occupancy => {
+                let cells = self.cells(column);
+                self.of_rows::<Float64Array, _>(|row| match cells[self.site_of(row)] {
+                    Some(Cell::Float(value)) => Some(value),
+                    _ => None,
+                })
+            }
+            _ => self.whole_numbers(column),
         }
-        templates.end();
     }
-    let templates = templates.finish();
-    let array = |piece: &&[usize]| -> ArrayRef {
-        let (mut array, mut text) =
-            (StringBuilder::with_capacity(piece.len(), 64 * piece.len()), Text::default());
-        for &row in *piece {
-            text.clear();
-            templates.render(batch.rows.sites[row] as usize, batch.rows.slots_of(row), &mut text, |_, _| 0);
-            array.append_option(str::from_utf8(text.as_bytes()).ok().filter(|json| !json.is_empty()));
+
+    fn site_of(&self, row: usize) -> usize {
+        self.batch.rows.sites[row] as usize
+    }
+
+    /// Each site's cell.
+    fn cells(&self, column: Column) -> Vec<Option<Cell>> {
+        self.sites
+            .iter()
+            .map(|&site| column.cell(site?, self.summary))
+            .collect()
+    }
+
+    fn of_rows<A: Array + FromIterator<T> + 'static, T>(
+        &self,
+        value: impl Fn(usize) -> T,
+    ) -> Vec<ArrayRef> {
+        let array = |piece: &&[usize]| -> ArrayRef {
+            Arc::new(piece.iter().map(|&row| value(row)).collect::<A>())
+        };
+        self.rows.iter().map(array).collect()
+    }
+
+    fn whole_numbers(&self, column: Column) -> Vec<ArrayRef> {
+        let cells = self.cells(column);
+        if cells.iter().all(Option::is_none) {
+            let nulls =
+                |piece: &&[usize]| -> ArrayRef { Arc::new(Int64Array::new_null(piece.len())) };
+            return self.rows.iter().map(nulls).collect();
         }
-        Arc::new(array.finish())
-    };
-    pieces.par_iter().map(array).collect()
+        self.of_rows::<Int64Array, _>(|row| match cells[self.site_of(row)] {
+            Some(Cell::Int(value)) => Some(value),
+            _ => None,
+        })
+    }
+
+    fn correlations(&self) -> Vec<ArrayRef> {
+        let ids: Vec<_> = self.sites.iter().map(|&site| correlation(site?)).collect();
+        self.of_rows::<Int64Array, _>(|row| match ids[self.site_of(row)]? {
+            Value::Varying(slot, _) => Some(self.batch.rows.slots_of(row)[slot]),
+            constant => constant.as_i64(),
+        })
+    }
+
+    fn texts(&self, column: Column) -> Vec<ArrayRef> {
+        let cells = self.cells(column);
+        let mut distinct = Interner::default();
+        let mut values = Vec::new();
+        let mut keys = vec![None; cells.len()];
+        for (key, cell) in keys.iter_mut().zip(&cells) {
+            let Some(Cell::Text(text)) = cell else {
+                continue;
+            };
+            let (number, is_new) = distinct.intern(text.as_bytes());
+            if is_new {
+                values.push(text.as_str());
+            }
+            *key = Some(number as i32);
+        }
+        // Parquet's writer wants a dictionary to have an entry.
+        if values.is_empty() {
+            values.push("");
+        }
+        let values: ArrayRef = Arc::new(StringArray::from_iter_values(values));
+        let array = |piece: &&[usize]| -> ArrayRef {
+            let keys: Int32Array = piece.iter().map(|&row| keys[self.site_of(row)]).collect();
+            Arc::new(DictionaryArray::new(keys, Arc::clone(&values)))
+        };
+        self.rows.iter().map(array).collect()
+    }
+
+    fn json(&self, column: Column) -> Vec<ArrayRef> {
+        let mut templates = TemplateBuilder::default();
+        for site in &self.sites {
+            if let Some(members) = site.and_then(|site| column.members(site)) {
+                add_object(&mut templates, members);
+            }
+            templates.end();
+        }
+        let templates = templates.finish();
+        let array = |piece: &&[usize]| -> ArrayRef {
+            let mut array =
+                StringBuilder::with_capacity(piece.len(), JSON_BYTES_PER_ROW * piece.len());
+            let mut text = Text::default();
+            for &row in *piece {
+                text.clear();
+                templates.render(
+                    self.site_of(row),
+                    self.batch.rows.slots_of(row),
+                    &mut text,
+                    |_, _| 0,
+                );
+                array.append_option(
+                    str::from_utf8(text.as_bytes())
+                        .ok()
+                        .filter(|json| !json.is_empty()),
+                );
+            }
+            Arc::new(array.finish())
+        };
+        self.rows.par_iter().map(array).collect()
+    }
 }

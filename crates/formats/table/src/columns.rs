@@ -1,6 +1,8 @@
 //! The columns of the table, and each site's part of them.
 
-use tracereel_model::{ActivityType, Id, KernelStat, Link, Site, Summary, Value};
+use tracereel_dialects::{aiter, data_types_text, kineto};
+use tracereel_json::{TemplateBuilder, print_text};
+use tracereel_model::{ActivityType, Id, KernelStat, Site, SlotType, Summary, Value, keys};
 
 /// What a column holds for all events of a site.
 pub enum Cell {
@@ -33,23 +35,49 @@ fn non_empty(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }
 
-fn states_precision(site: Site<'_>) -> bool {
-    site.activity() != ActivityType::PYTHON_FUNCTION
+fn data_types(site: Site<'_>) -> Option<String> {
+    // A file's name can look like a type's.
+    if site.activity() == ActivityType::PYTHON_FUNCTION {
+        None
+    } else {
+        data_types_text(site)
+    }
 }
 
 pub const COLUMNS: [(&str, Column); 39] = [
-    ("rank", Column::Int(|site, summary| summary.rank_of(site).map(i64::from))),
+    (
+        "rank",
+        Column::Int(|site, summary| summary.rank_of(site).map(i64::from)),
+    ),
     ("process", Column::Text(|site, _| id_text(site.process()))),
     ("thread", Column::Text(|site, _| id_text(site.thread()))),
-    ("kind", Column::Text(|site, _| Some(site.kind().to_string()))),
-    ("type", Column::Text(|site, _| Some(site.type_name().to_owned()))),
-    ("category", Column::Text(|site, _| non_empty(site.category()))),
+    (
+        "kind",
+        Column::Text(|site, _| Some(site.kind().to_string())),
+    ),
+    (
+        "type",
+        Column::Text(|site, _| Some(site.type_name().to_owned())),
+    ),
+    (
+        "category",
+        Column::Text(|site, _| non_empty(site.category())),
+    ),
     ("name", Column::Text(|site, _| Some(site.name().to_owned()))),
     ("start_ns", Column::Start),
     ("duration_ns", Column::Duration),
-    ("device_type", Column::Text(|site, summary| Some(summary.device_of(site)?.device_type.to_string()))),
-    ("device", Column::Int(|site, _| Some(site.device()?.device.into()))),
-    ("stream", Column::Int(|site, _| site.device()?.instance.map(i64::from))),
+    (
+        "device_type",
+        Column::Text(|site, summary| Some(summary.device_of(site)?.device_type.to_string())),
+    ),
+    (
+        "device",
+        Column::Int(|site, _| Some(site.device()?.device.into())),
+    ),
+    (
+        "stream",
+        Column::Int(|site, _| site.device()?.instance.map(i64::from)),
+    ),
     ("correlation", Column::Correlation),
     ("global_size_x", Column::GlobalSize(0)),
     ("global_size_y", Column::GlobalSize(1)),
@@ -61,20 +89,38 @@ pub const COLUMNS: [(&str, Column); 39] = [
     ("work_dimension", Column::Stat(KernelStat::WorkDimension)),
     ("used_vgprs", Column::Stat(KernelStat::UsedVgprs)),
     ("available_vgprs", Column::Stat(KernelStat::AvailableVgprs)),
-    ("accumulation_vgprs", Column::Stat(KernelStat::AccumulationVgprs)),
+    (
+        "accumulation_vgprs",
+        Column::Stat(KernelStat::AccumulationVgprs),
+    ),
     ("used_sgprs", Column::Stat(KernelStat::UsedSgprs)),
     ("available_sgprs", Column::Stat(KernelStat::AvailableSgprs)),
     ("used_lds_bytes", Column::Stat(KernelStat::UsedLdsBytes)),
-    ("available_lds_bytes", Column::Stat(KernelStat::AvailableLdsBytes)),
+    (
+        "available_lds_bytes",
+        Column::Stat(KernelStat::AvailableLdsBytes),
+    ),
     ("used_stack", Column::Stat(KernelStat::UsedStack)),
     ("available_stack", Column::Stat(KernelStat::AvailableStack)),
-    ("scratch_registers", Column::Stat(KernelStat::ScratchRegisters)),
+    (
+        "scratch_registers",
+        Column::Stat(KernelStat::ScratchRegisters),
+    ),
     ("scratch_bytes", Column::Stat(KernelStat::ScratchBytes)),
     ("wavefront_size", Column::Stat(KernelStat::WavefrontSize)),
-    ("wavefronts_per_simd", Column::Stat(KernelStat::WavefrontsPerSimd)),
-    ("dtype", Column::Text(|site, _| states_precision(site).then(|| site.data_types_text())?)),
-    ("quantisation", Column::Text(|site, _| Some(site.quantisation()?.to_string()))),
-    ("activation", Column::Text(|site, _| Some(site.activation()?.to_string()))),
+    (
+        "wavefronts_per_simd",
+        Column::Stat(KernelStat::WavefrontsPerSimd),
+    ),
+    ("dtype", Column::Text(|site, _| data_types(site))),
+    (
+        "quantisation",
+        Column::Text(|site, _| Some(aiter::quantisation(site)?.to_string())),
+    ),
+    (
+        "activation",
+        Column::Text(|site, _| Some(aiter::activation(site)?.to_string())),
+    ),
     ("args", Column::Args),
     ("attributes", Column::Attributes),
 ];
@@ -89,7 +135,9 @@ impl Column {
             Self::GroupSize(axis) => Cell::Int(site.kernel()?.group_size?[axis].into()),
             Self::Stat(stat) => Cell::Int(site.kernel()?.get(stat)?.into()),
             // By way of its text, so that 12.3 does not become 12.300000190734863.
-            Self::Occupancy => Cell::Float(site.kernel()?.occupancy_percent?.to_string().parse().ok()?),
+            Self::Occupancy => {
+                Cell::Float(site.kernel()?.occupancy_percent?.to_string().parse().ok()?)
+            }
             _ => return None,
         })
     }
@@ -100,26 +148,28 @@ impl Column {
             Self::Args => site.args().collect(),
             _ => site
                 .fields()
-                .filter(|&(key, value)| key != "args" || !matches!(value, Value::Map(_)))
+                .filter(|&(key, value)| key != keys::ARGS || !matches!(value, Value::Map(_)))
                 .collect(),
         };
         (!members.is_empty()).then_some(members)
     }
 }
 
-/// The correlation id of a site's events, if it is a whole number.
-pub fn correlation(site: Site<'_>) -> Option<Link> {
-    use tracereel_model::SlotType::{Digits, Int};
-    let id = site.args().get("correlation")?;
-    (matches!(id, Value::Varying(_, Int | Digits)) || id.as_i64().is_some())
-        .then(|| Link::correlation(site))?
+/// The correlation id of a site's events, if it is a whole number: [`Value::Int`] or [`Value::Varying`].
+pub fn correlation(site: Site<'_>) -> Option<Value<'static>> {
+    match kineto::correlation(site)? {
+        Value::Varying(slot, SlotType::Int | SlotType::Digits) => {
+            Some(Value::Varying(slot, SlotType::Int))
+        }
+        constant => constant.as_i64().map(Value::Int),
+    }
 }
 
 /// Appends a JSON object to the template under way.
-pub fn add_object(templates: &mut tracereel_json::TemplateBuilder, members: Vec<(&str, Value<'_>)>) {
+pub fn add_object(templates: &mut TemplateBuilder, members: Vec<(&str, Value<'_>)>) {
     for (index, (key, value)) in members.into_iter().enumerate() {
         templates.text().push(if index == 0 { b'{' } else { b',' });
-        tracereel_json::print_text(templates.text(), key);
+        print_text(templates.text(), key);
         templates.text().push(b':');
         templates.value(value);
     }

@@ -3,11 +3,17 @@
 //! Rank and base time are taken from the batches as they come, so the first batch should carry the
 //! trace's facts, as that of a `Cut` does.
 
+#[cfg(feature = "parquet")]
 mod arrow;
 mod columns;
 mod ndjson;
+#[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(test)]
+mod testing;
 
+#[cfg(feature = "parquet")]
 pub use arrow::{ArrowRows, schema};
 pub use ndjson::NdjsonSink;
-pub use parquet::ParquetSink;
+#[cfg(feature = "parquet")]
+pub use parquet::{ParquetSink, RankColumn};

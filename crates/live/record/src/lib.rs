@@ -54,8 +54,8 @@ pub use recording::Recording;
 ///
 /// # Errors
 /// Fails only before the program starts. A later failure is in the [`Recording`], and the program
-/// runs on. An output that exists and may not be replaced gives an I/O error of the kind
-/// [`AlreadyExists`](std::io::ErrorKind::AlreadyExists).
+/// runs on. An output that exists and may not be replaced gives
+/// [`OutputExists`](tracereel_model::ErrorKind::OutputExists).
 pub fn record(program: &mut Command, output: &Path, options: &Options) -> Result<Recording> {
     #[cfg(target_os = "linux")]
     return launch::run(program, output, options);

@@ -1,12 +1,19 @@
 //! What the events of a trace that Kokkos did not make stand for, to a Kokkos tool.
 
-use tracereel_model::{ActivityType, DeviceType, Kind, Site, Summary, Value};
+use tracereel_dialects::{copy_direction, kineto};
+use tracereel_model::{ActivityType, DeviceId, DeviceType, Kind, Site, Summary, Value};
 use tracereel_shims::callbacks::*;
 
 use crate::plan::{Call, Texts, Word, packed};
 
 /// Tools know memory spaces by these names, and some abort on any other.
 const HOST: &str = "Host";
+
+const UNKNOWN_DEVICE: DeviceId = DeviceId {
+    device_type: DeviceType::UNKNOWN,
+    device: 0,
+    instance: None,
+};
 
 /// What a site's events become.
 pub enum Meaning {
@@ -27,9 +34,16 @@ pub struct Foreign<'a> {
 
 impl<'a> Foreign<'a> {
     pub fn new(summary: &'a Summary) -> Self {
-        let has =
-            |activity: ActivityType| activity.name().is_some_and(|name| summary.types.contains_key(name));
-        let gpu = summary.streams.keys().map(|id| id.device_type).find(|&it| it != DeviceType::UNKNOWN);
+        let has = |activity: ActivityType| {
+            activity
+                .name()
+                .is_some_and(|name| summary.types.contains_key(name))
+        };
+        let gpu = summary
+            .streams
+            .keys()
+            .map(|id| id.device_type)
+            .find(|&it| it != DeviceType::UNKNOWN);
         Self {
             summary,
             gpu,
@@ -39,40 +53,68 @@ impl<'a> Foreign<'a> {
 
     pub fn meaning(&self, site: Site<'_>, texts: Texts<'_>) -> Option<Meaning> {
         let mut text = |text: &str| Word::Constant(texts(text));
-        let number = |key| site.args().get(key).and_then(|value| Word::of(value, Type::Wide));
+        let number = |value: Value<'_>| Word::of(value, Type::Wide);
         let device = self.summary.device_of(site);
-        Some(match (site.kind(), site.activity()) {
+        if let Some(change) = kineto::memory_change(site) {
+            // PyTorch calls a ROCm device CUDA, so the trace's activities decide.
+            let space = if change.is_on_host {
+                HOST
+            } else {
+                space_of(self.gpu)
+            };
+            let words = vec![
+                text(space),
+                text(site.name()),
+                number(change.address)?,
+                number(change.bytes)?,
+            ];
+            return Some(Meaning::Memory(Call::new(ALLOCATE, words)));
+        }
+        match (site.kind(), site.activity()) {
             (Kind::SPAN, ActivityType::GPU_MEMCPY) => {
-                let space = space_of(device.map(|id| id.device_type));
-                let (from, to) = match direction(site) {
-                    (true, true) => (HOST, HOST),
-                    (true, false) => (HOST, space),
-                    (false, true) => (space, HOST),
-                    (false, false) => (space, space),
+                let direction = copy_direction(site);
+                let device_space = space_of(device.map(|id| id.device_type));
+                let from = if direction.is_from_host {
+                    HOST
+                } else {
+                    device_space
                 };
-                let (label, none) = (text(site.name()), Word::Constant(0));
-                let words =
-                    vec![text(to), label, none, text(from), label, none, number("bytes").unwrap_or(none)];
-                Meaning::DeviceWork(Call::new(BEGIN_DEEP_COPY, words))
+                let to = if direction.is_to_host {
+                    HOST
+                } else {
+                    device_space
+                };
+                let label = text(site.name());
+                let zero = Word::Constant(0);
+                let bytes = site.args().get(kineto::COPY_BYTES).and_then(number);
+                let words = vec![
+                    text(to),
+                    label,
+                    zero,
+                    text(from),
+                    label,
+                    zero,
+                    bytes.unwrap_or(zero),
+                ];
+                Some(Meaning::DeviceWork(Call::new(BEGIN_DEEP_COPY, words)))
             }
             (Kind::SPAN, activity) if activity.is_device_work() => {
-                let id = Word::Constant(device.map_or(u64::from(DeviceType::UNKNOWN.0) << 24, packed));
-                Meaning::DeviceWork(Call::new(BEGIN_FOR, vec![text(site.name()), id, Word::Handle]))
+                let id = Word::Constant(packed(device.unwrap_or(UNKNOWN_DEVICE)));
+                Some(Meaning::DeviceWork(Call::new(
+                    BEGIN_FOR,
+                    vec![text(site.name()), id, Word::Handle],
+                )))
             }
             (Kind::SPAN | Kind::BEGIN, activity)
                 if self.takes_all_spans || activity == ActivityType::USER_ANNOTATION =>
             {
-                Meaning::Region(Call::new(PUSH_REGION, vec![text(site.name())]))
+                Some(Meaning::Region(Call::new(
+                    PUSH_REGION,
+                    vec![text(site.name())],
+                )))
             }
-            (kind, _) if kind.is_instant() && site.name() == "[memory]" => {
-                // PyTorch numbers the CPU 0, and calls a ROCm device CUDA.
-                let is_host = matches!(site.args().get("Device Type"), Some(Value::Int(0)) | None);
-                let space = if is_host { HOST } else { space_of(self.gpu) };
-                let words = vec![text(space), text(site.name()), number("Addr")?, number("Bytes")?];
-                Meaning::Memory(Call::new(ALLOCATE, words))
-            }
-            _ => return None,
-        })
+            _ => None,
+        }
     }
 }
 
@@ -83,12 +125,4 @@ fn space_of(device_type: Option<DeviceType>) -> &'static str {
         Some(DeviceType::OPENMP_TARGET) => "OpenMPTargetSpace",
         _ => "Cuda",
     }
-}
-
-/// Whether a copy is from the host, and whether it is to the host.
-fn direction(site: Site<'_>) -> (bool, bool) {
-    let kind = site.args().get("kind").and_then(|kind| kind.as_str()).unwrap_or_default();
-    let says =
-        |spellings: [&str; 4]| spellings.iter().any(|it| site.name().contains(it) || kind.contains(it));
-    (says(["Hto", "H2", "HostTo", "HOST_TO"]), says(["toH", "2H", "ToHost", "TO_HOST"]))
 }

@@ -17,14 +17,16 @@
 //! # Ok::<(), tracereel_model::Error>(())
 //! ```
 
+mod calls;
 mod foreign;
-mod order;
+mod interface;
 mod pace;
 mod pipe;
 mod plan;
 mod script;
 mod tool;
 
-pub use order::TimeOrder;
+pub use interface::Interface;
 pub use pace::Paced;
-pub use tool::{Interface, Replayed, Tool};
+pub use tool::{Replayed, Tool};
+pub use tracereel_timeline::TimeOrder;

@@ -9,12 +9,17 @@ use tracereel_shims::wire::{self, HEAD_WORDS};
 /// Well within what the pipe holds, so that the player reads one part while the next is made.
 const BUFFER_WORDS: usize = 16 << 10;
 
+/// The thread on which the player starts.
+pub const MAIN_THREAD: u32 = 0;
+
 pub struct Pipe<W> {
     output: W,
     words: Vec<u64>,
     texts: HashMap<Box<str>, u64>,
-    /// The thread whose turn it is, and whether it has made its last call.
-    thread: (u32, bool),
+    /// The thread whose turn it is.
+    thread: u32,
+    /// Whether that has made its last call.
+    is_thread_done: bool,
     base_time_ns: i64,
     pub calls: u64,
     /// The latest time of any call.
@@ -28,7 +33,8 @@ impl<W: Write> Pipe<W> {
             output,
             words: Vec::new(),
             texts: HashMap::default(),
-            thread: (0, false),
+            thread: MAIN_THREAD,
+            is_thread_done: false,
             base_time_ns,
             calls: 0,
             latest_ns: first_ns,
@@ -40,7 +46,8 @@ impl<W: Write> Pipe<W> {
     #[inline]
     fn put(&mut self, id: u16, time_ns: i64, parameters: impl ExactSizeIterator<Item = u64>) {
         let header = wire::header(id, parameters.len(), HEAD_WORDS + parameters.len());
-        self.words.extend([header, time_ns.wrapping_add(self.base_time_ns) as u64]);
+        self.words
+            .extend([header, time_ns.wrapping_add(self.base_time_ns) as u64]);
         self.words.extend(parameters);
     }
 
@@ -49,11 +56,15 @@ impl<W: Write> Pipe<W> {
         if let Some(&number) = self.texts.get(text) {
             return number;
         }
-        let (number, position) = (self.texts.len() as u64, HEAD_WORDS + 2);
+        // The parameters are its number and where its text is, which is right after them.
+        const PARAMETERS: usize = 2;
+        let position = HEAD_WORDS + PARAMETERS;
+        let number = self.texts.len() as u64;
         self.texts.insert(text.into(), number);
-        let (start, length) = (self.words.len(), position + text.len().div_ceil(8));
+        let start = self.words.len();
+        let length = position + text.len().div_ceil(wire::WORD_BYTES);
         self.words.extend([
-            wire::header(wire::DEFINE_TEXT, 2, length),
+            wire::header(wire::DEFINE_TEXT, PARAMETERS, length),
             0,
             number,
             wire::text_parameter(position, text.len()),
@@ -69,7 +80,7 @@ impl<W: Write> Pipe<W> {
         self.texts.clear();
     }
 
-    /// Makes a call. Thread 0 is the player's main thread.
+    /// Makes a call.
     #[inline]
     pub fn call(
         &mut self,
@@ -78,15 +89,23 @@ impl<W: Write> Pipe<W> {
         time_ns: i64,
         parameters: impl ExactSizeIterator<Item = u64>,
     ) -> io::Result<()> {
-        let (current, is_done) = self.thread;
-        if thread != current {
-            self.put(wire::SWITCH_THREAD, time_ns, [thread.into(), is_done.into()].into_iter());
+        if thread != self.thread {
+            self.put(
+                wire::SWITCH_THREAD,
+                time_ns,
+                [thread.into(), self.is_thread_done.into()].into_iter(),
+            );
         }
-        self.thread = (thread, id == THREAD_END);
+        self.thread = thread;
+        self.is_thread_done = id == THREAD_END;
         self.put(id, time_ns, parameters);
         self.calls += 1;
         self.latest_ns = self.latest_ns.max(time_ns);
-        if self.words.len() < BUFFER_WORDS { Ok(()) } else { self.flush() }
+        if self.words.len() < BUFFER_WORDS {
+            Ok(())
+        } else {
+            self.flush()
+        }
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

@@ -7,6 +7,13 @@ use tracereel_shims::wire::NO_TEXT;
 /// The most repeated parameters that a record has room for.
 const MOST_PARAMETERS: usize = 40_000;
 
+/// Every value of OMPT's enumerations is below this.
+const SYMBOL_LIMIT: i32 = 64;
+
+// How Kokkos has packed a device identifier since 3.6, from the lowest bits up.
+const INSTANCE_BITS: u32 = 17;
+const DEVICE_BITS: u32 = 7;
+
 /// Gives a text the number by which calls refer to it.
 pub type Texts<'a> = &'a mut dyn FnMut(&str) -> u64;
 
@@ -25,18 +32,29 @@ pub enum Word {
 impl Word {
     /// The word for a number, or for the name of a value of `parameter`, which is all that JSON keeps.
     pub fn of(value: Value<'_>, parameter: Type) -> Option<Self> {
-        let named =
-            |vocabulary, name| (0..64).find(|&value| Symbol { vocabulary, value }.name() == Some(name));
+        let named = |vocabulary, name| {
+            (0..SYMBOL_LIMIT).find(|&value| Symbol { vocabulary, value }.name() == Some(name))
+        };
         Some(Self::Constant(match (value, parameter) {
-            (Value::Varying(slot, SlotType::Int | SlotType::Uint | SlotType::Hex | SlotType::Digits), _) => {
+            (
+                Value::Varying(
+                    slot,
+                    SlotType::Int | SlotType::Uint | SlotType::Hex | SlotType::Digits,
+                ),
+                _,
+            ) => {
                 return Some(Self::Slot(slot));
             }
             (Value::Symbol(symbol), _) => symbol.value as u64,
             (Value::Bool(value), _) => value.into(),
             (Value::Uint(value) | Value::Hex(value), _) => value,
             (Value::Text(name), Type::Enum(vocabulary)) => named(vocabulary, name)? as u64,
-            (Value::Text(name), Type::Endpoint) => tracereel_model::ompt::Endpoint::from_name(name)?.0 as u64,
-            (Value::Text(text), _) if text.starts_with("0x") => u64::from_str_radix(&text[2..], 16).ok()?,
+            (Value::Text(name), Type::Endpoint) => {
+                tracereel_model::ompt::Endpoint::from_name(name)?.0 as u64
+            }
+            (Value::Text(text), _) if text.starts_with("0x") => {
+                u64::from_str_radix(&text[2..], 16).ok()?
+            }
             _ => value.as_i64()? as u64,
         }))
     }
@@ -68,34 +86,48 @@ impl Call {
             Usual::FromBegin(position) => words[position],
             Usual::Value(value) => Word::Constant(value),
         };
-        Self { signature, end: signature.usual_end().into_iter().map(usual).collect(), words }
+        Self {
+            signature,
+            end: signature.usual_end().into_iter().map(usual).collect(),
+            words,
+        }
     }
 
     /// The call that a site of a recording stands for.
     pub fn recorded(site: Site<'_>, signature: &'static Signature, texts: Texts<'_>) -> Self {
         let args: foldhash::HashMap<_, _> = site.args().collect();
         let mut words = Vec::new();
-        while let Some(parameter) = signature.type_at(words.len()).filter(|_| words.len() < MOST_PARAMETERS) {
+        while let Some(parameter) = signature
+            .type_at(words.len())
+            .filter(|_| words.len() < MOST_PARAMETERS)
+        {
             let value = args.get(&*signature.key_at(words.len())).copied();
             if value.is_none() && words.len() >= signature.parameters.len() {
                 break;
             }
-            words.push(match (parameter, value.and_then(|value| Word::of(value, parameter))) {
-                (Type::Name, _) => Word::Constant(texts(site.name())),
-                (Type::Text, _) => match value {
-                    Some(Value::Varying(slot, slot_type)) => Word::Spelt(slot, slot_type),
-                    Some(value) => Word::Constant(texts(&spelt(value))),
-                    None => Word::Constant(NO_TEXT),
+            words.push(
+                match (
+                    parameter,
+                    value.and_then(|value| Word::of(value, parameter)),
+                ) {
+                    (Type::Name, _) => Word::Constant(texts(site.name())),
+                    (Type::Text, _) => match value {
+                        Some(Value::Varying(slot, slot_type)) => Word::Spelt(slot, slot_type),
+                        Some(value) => Word::Constant(texts(&spelt(value))),
+                        None => Word::Constant(NO_TEXT),
+                    },
+                    (Type::Handle, _) => Word::Handle,
+                    (_, Some(word)) => word,
+                    (Type::Endpoint, None) => Word::Constant(SCOPE_BEGIN),
+                    (Type::KokkosDevice, None) => Word::Constant(site.device().map_or(0, packed)),
+                    (_, None) => Word::Constant(0),
                 },
-                (Type::Handle, _) => Word::Handle,
-                (_, Some(word)) => word,
-                (Type::Endpoint, None) => Word::Constant(SCOPE_BEGIN),
-                (Type::KokkosDevice, None) => Word::Constant(site.device().map_or(0, packed)),
-                (_, None) => Word::Constant(0),
-            });
+            );
         }
         let mut call = Self::new(signature.id, words);
-        stated_end(site, signature).for_each(|(index, word)| call.end[index] = word);
+        for (position, word) in stated_end(site, signature) {
+            call.end[position] = word;
+        }
         call
     }
 }
@@ -111,9 +143,15 @@ pub fn spelt(value: Value<'_>) -> String {
 
 /// The parameters that a span or an end event states for the end of a scope, with their positions.
 pub fn stated_end(site: Site<'_>, signature: &Signature) -> impl Iterator<Item = (usize, Word)> {
-    let parameters = signature.end().into_iter().flat_map(|end| end.parameters).enumerate();
+    let parameters = signature
+        .end()
+        .into_iter()
+        .flat_map(|end| end.parameters)
+        .enumerate();
     parameters.filter_map(move |(index, &(key, parameter))| {
-        let (_, value) = site.args().find(|(own, _)| own.strip_prefix(END_PREFIX) == Some(key))?;
+        let (_, value) = site
+            .args()
+            .find(|(own, _)| own.strip_prefix(END_PREFIX) == Some(key))?;
         Some((index, Word::of(value, parameter)?))
     })
 }
@@ -122,13 +160,17 @@ pub fn stated_end(site: Site<'_>, signature: &Signature) -> impl Iterator<Item =
 pub fn signature_of(site: Site<'_>) -> Option<&'static Signature> {
     let category = site.activity().name()?;
     match site.args().get(CALLBACK_KEY).and_then(|name| name.as_str()) {
-        Some(name) => ALL.iter().find(|signature| signature.category == category && signature.name == name),
+        Some(name) => ALL
+            .iter()
+            .find(|signature| signature.category == category && signature.name == name),
         None => Signature::first_in(category),
     }
 }
 
-/// A device identifier as Kokkos has packed it since 3.6.
+/// A device identifier as Kokkos packs it.
 pub fn packed(id: DeviceId) -> u64 {
     let device_type = u32::from(id.device_type.min(DeviceType::UNKNOWN).0);
-    u64::from(device_type << 24 | (id.device & 0x7f) << 17 | id.instance.unwrap_or(0) & 0x1_ffff)
+    let device = id.device % (1 << DEVICE_BITS);
+    let instance = id.instance.unwrap_or(0) % (1 << INSTANCE_BITS);
+    u64::from((device_type << DEVICE_BITS | device) << INSTANCE_BITS | instance)
 }

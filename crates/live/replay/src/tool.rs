@@ -6,28 +6,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use tracereel_model::{Error, Id, Notes, Result, Source, Summary, Trace};
+use tracereel_model::{Error, Id, Notes, Result, Trace};
 use tracereel_shims::{PLAYER, wire};
+use tracereel_timeline::{TimeOrder, pump};
 
-use crate::TimeOrder;
-use crate::script::Script;
+use crate::interface::Interface;
+use crate::script::{OTHER_PROCESSES, Script};
 
-/// The interface through which a tool is called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Interface {
-    /// Kokkos Tools. It takes any trace.
-    Kokkos,
-    /// The OpenMP tools interface. It takes a recording of an OpenMP program.
-    Ompt,
-}
-
-impl Interface {
-    /// Whether a trace holds this interface's own events.
-    pub(crate) fn is_in(self, summary: &Summary) -> bool {
-        let prefix = if self == Self::Kokkos { "kokkos_" } else { "omp_" };
-        summary.types.keys().any(|name| name.starts_with(prefix))
-    }
-}
+/// How often, and how far apart, the player is started before a busy file is an error.
+const START_ATTEMPTS: u32 = 200;
+const START_PAUSE: Duration = Duration::from_millis(10);
+/// With a pipe of the usual size, the two processes keep waking each other.
+#[cfg(target_os = "linux")]
+const PIPE_BYTES: usize = 1 << 20;
 
 /// A third-party tool to replay a trace into.
 #[derive(Clone, Debug)]
@@ -45,6 +36,7 @@ pub struct Tool {
 
 /// What a replay into a tool did.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Replayed {
     /// The callbacks in the replay, whether or not the tool listens to them.
     pub callbacks: u64,
@@ -52,10 +44,22 @@ pub struct Replayed {
     pub notes: Notes,
 }
 
+impl Replayed {
+    /// Whether the trace has processes that were not replayed.
+    pub fn has_other_processes(&self) -> bool {
+        self.notes.0.iter().any(|note| note.text == OTHER_PROCESSES)
+    }
+}
+
 impl Tool {
     /// A tool with no arguments.
     pub fn new(interface: Interface, library: impl Into<PathBuf>) -> Self {
-        Self { interface, library: library.into(), arguments: Vec::new(), process: None }
+        Self {
+            interface,
+            library: library.into(),
+            arguments: Vec::new(),
+            process: None,
+        }
     }
 
     /// Loads the tool in a child process, which shares this one's output, and calls it as the runtime did.
@@ -72,7 +76,9 @@ impl Tool {
             ));
         }
         if self.interface == Interface::Ompt && !self.arguments.is_empty() {
-            return Err(Error::invalid("an OMPT tool takes no arguments; it reads the environment"));
+            return Err(Error::invalid(
+                "an OMPT tool takes no arguments; it reads the environment",
+            ));
         }
         let (folder, player) = PLAYER.unpack(spill_folder)?;
         let mut child = self.start(&player)?;
@@ -100,18 +106,30 @@ impl Tool {
 
     fn start(&self, player: &Path) -> Result<Child> {
         // The loader does not look in the current folder for a bare name, but users expect it to.
-        let library =
-            if self.library.is_file() { Path::new(".").join(&self.library) } else { self.library.clone() };
+        let library = if self.library.is_file() {
+            Path::new(".").join(&self.library)
+        } else {
+            self.library.clone()
+        };
         let mut command = Command::new(player);
-        command.arg(if self.interface == Interface::Kokkos { "kokkos" } else { "ompt" }).arg(library);
+        command
+            .arg(if self.interface == Interface::Kokkos {
+                "kokkos"
+            } else {
+                "ompt"
+            })
+            .arg(library);
         command.args(&self.arguments).stdin(Stdio::piped());
         let mut attempts = 0;
         loop {
             match command.spawn() {
                 // A process that another thread forked while the player was being written still has it open.
-                Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy && attempts < 200 => {
+                Err(error)
+                    if error.kind() == io::ErrorKind::ExecutableFileBusy
+                        && attempts < START_ATTEMPTS =>
+                {
                     attempts += 1;
-                    std::thread::sleep(Duration::from_millis(10));
+                    std::thread::sleep(START_PAUSE);
                 }
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     return Err(Error::invalid(
@@ -126,17 +144,12 @@ impl Tool {
 
     fn feed(&self, child: &mut Child, trace: &dyn Trace, spill_folder: &Path) -> Result<Replayed> {
         let input = child.stdin.as_mut().expect("the player's input is a pipe");
-        // With a pipe of the usual size, the two processes keep waking each other.
         #[cfg(target_os = "linux")]
-        let _ = rustix::pipe::fcntl_setpipe_size(&*input, 1 << 20);
+        let _ = rustix::pipe::fcntl_setpipe_size(&*input, PIPE_BYTES);
         let mut script = Script::new(input, self.interface, trace.summary(), self.process.clone());
-        let mut batches = TimeOrder::new(trace, spill_folder);
-        let mut next = batches.next_batch()?;
-        while let Some(batch) = next {
-            let (played, following) = rayon::join(|| script.play(&batch), || batches.next_batch());
-            played?;
-            next = following?;
-        }
+        pump(&mut TimeOrder::new(trace, spill_folder), |batch| {
+            Ok(script.play(&batch)?)
+        })?;
         let (callbacks, notes) = script.finish()?;
         Ok(Replayed { callbacks, notes })
     }

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::Deserialize;
-use tracereel::model::BatchBuilder;
 use tracereel::{Align, GroupBy, Input, Job, Selection, StatsOptions, Writer};
+use tracereel_builder::BatchBuilder;
 
 use crate::model::{Event, Model, Picture, Totals};
 
@@ -28,7 +28,10 @@ impl Bench {
     fn new() -> Self {
         let mut job = Job::default();
         job.overwrite = true;
-        Self { folder: tempfile::tempdir().unwrap(), job }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            job,
+        }
     }
 
     fn path(&self, name: &str, extension: &str) -> PathBuf {
@@ -37,10 +40,16 @@ impl Bench {
 
     /// The trace as JSON and as Perfetto, and each of those as a capture of tiny chunks.
     fn inputs(&self, name: &str, events: &[Event], chunk_events: usize) -> [PathBuf; 4] {
-        let (json, perfetto) = (self.path(name, "json"), self.path(name, "pftrace"));
+        let json = self.path(name, "json");
+        let perfetto = self.path(name, "pftrace");
         fs::write(&json, serde_json::to_vec(events).unwrap()).unwrap();
         tracereel::convert(&json, &perfetto, None, &self.job).unwrap();
-        [self.in_chunks(&json, chunk_events), self.in_chunks(&perfetto, chunk_events), json, perfetto]
+        [
+            self.in_chunks(&json, chunk_events),
+            self.in_chunks(&perfetto, chunk_events),
+            json,
+            perfetto,
+        ]
     }
 
     fn in_chunks(&self, trace: &Path, chunk_events: usize) -> PathBuf {
@@ -51,7 +60,7 @@ impl Bench {
             for first in (0..batch.len()).step_by(chunk_events) {
                 let mut chunk = BatchBuilder::default();
                 chunk.copy_rows(&batch, first..batch.len().min(first + chunk_events));
-                writer.append(chunk.batch()).unwrap();
+                writer.append(&chunk.take()).unwrap();
             }
         }
         writer.finish().unwrap();
@@ -72,7 +81,8 @@ impl Bench {
     }
 
     fn totals(&self, input: &Path, by: GroupBy) -> BTreeMap<String, Totals> {
-        let options = StatsOptions { by, ..StatsOptions::default() };
+        let mut options = StatsOptions::default();
+        options.by = by;
         let (stats, _) = tracereel::stats(&[input.to_owned()], &options, &self.job).unwrap();
         let mut rows = BTreeMap::new();
         for row in stats.rows {
@@ -81,7 +91,10 @@ impl Bench {
                 total: row.total_ns / NS_PER_US,
                 self_time: row.self_ns / NS_PER_US,
             };
-            assert!(rows.insert(row.name, totals).is_none(), "two rows have one name");
+            assert!(
+                rows.insert(row.name, totals).is_none(),
+                "two rows have one name"
+            );
         }
         rows
     }
@@ -105,7 +118,8 @@ proptest! {
 
     #[test]
     fn stats_gives_the_total_and_self_time_of_each_name_and_step(events in invent::trace(), chunk_events in 1..6usize) {
-        let (bench, model) = (Bench::new(), Model::of(&events));
+        let bench = Bench::new();
+        let model = Model::of(&events);
         let by_name = model.totals(|slice| slice.shown.name.clone());
         let by_step = model.totals(|slice| model.step_of(slice).map_or("no step".to_owned(), |step| format!("step {step}")));
         for input in bench.inputs("in", &events, chunk_events) {
@@ -120,9 +134,11 @@ proptest! {
         chunk_events in 1..6usize,
         step in any::<prop::sample::Index>(),
     ) {
-        let (bench, model) = (Bench::new(), Model::of(&events));
+        let bench = Bench::new();
+        let model = Model::of(&events);
         let step = *step.get(&model.steps());
-        let selection = Selection { steps: Some(step..=step), ..Selection::default() };
+        let mut selection = Selection::default();
+        selection.steps = Some(step..=step);
         for input in bench.inputs("in", &events, chunk_events) {
             for format in OUTPUT_FORMATS {
                 let output = bench.path("out", format);
@@ -141,11 +157,13 @@ proptest! {
         let bench = Bench::new();
         let of_second = Model::of(&second).picture();
         let of_both = Model::of(&first).picture().beside(of_second.clone());
-        let second_rank = Selection { ranks: vec![1], ..Selection::default() };
+        let mut second_rank = Selection::default();
+        second_rank.ranks = vec![1];
         let inputs = bench.inputs("first", &first, chunk_events).into_iter().zip(bench.inputs("second", &second, chunk_events));
         for ranks in inputs.map(<[PathBuf; 2]>::from) {
             for format in OUTPUT_FORMATS {
-                let (merged, rank) = (bench.path("merged", format), bench.path("rank", "reel"));
+                let merged = bench.path("merged", format);
+                let rank = bench.path("rank", "reel");
                 tracereel::merge(&ranks, &merged, None, &Selection::default(), Align::None, &bench.job).unwrap();
                 prop_assert_eq!(&bench.picture(&merged), &of_both, "{:?} to {}", ranks, format);
                 tracereel::cut(&merged, &rank, None, &second_rank, &bench.job).unwrap();

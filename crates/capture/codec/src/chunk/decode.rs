@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 use tracereel_model::bytes::{Cursor, OrMalformed};
 use tracereel_model::limits::ChunkCounts;
-use tracereel_model::{Batch, Layout, Pool, Property, Result, Rows, Section, Tables};
+use tracereel_model::{Batch, Contents, Layout, Pool, Property, Result, Rows, Section, Tables};
 
 use super::{TIME_STREAMS, take_front};
 use crate::channel::ResidualReader;
@@ -35,12 +35,15 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     counts.check()?;
     let registers = chunk.register_count() as usize;
     let columns = take(TIME_STREAMS + registers)?;
-    let parts = split_segments(&columns, &lengths, chunk.segment_count()).or_malformed("segment list")?;
+    let parts =
+        split_segments(&columns, &lengths, chunk.segment_count()).or_malformed("segment list")?;
     let keys: Vec<_> = items(chunk.property_keys()).collect();
-    let properties = keys
-        .iter()
-        .zip(take(keys.len())?)
-        .map(|(&key, json)| Some(Property { key: key.to_owned(), json: String::from_utf8(json).ok()? }));
+    let properties = keys.iter().zip(take(keys.len())?).map(|(&key, json)| {
+        Some(Property {
+            key: key.to_owned(),
+            json: String::from_utf8(json).ok()?,
+        })
+    });
     let properties = properties.collect::<Option<_>>().or_malformed("property")?;
     let original_streams = take(chunk.original_streams() as usize)?;
 
@@ -57,13 +60,19 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
         && predictors.iter().all(|predictor| {
             (predictor.register as usize) < registers && predictor.base.variant_name().is_some()
         })
-        && slotted.iter().all(|site| site.first_predictor as usize + site.slots as usize <= predictors.len())
-        && timed.iter().all(|site| site.lane as usize <= if site.has_start { lanes.len() } else { 0 });
+        && slotted
+            .iter()
+            .all(|site| site.first_predictor as usize + site.slots as usize <= predictors.len())
+        && timed
+            .iter()
+            .all(|site| site.lane as usize <= if site.has_start { lanes.len() } else { 0 });
     is_consistent.then_some(()).or_malformed("column plan")?;
 
     let (sites, mut closes) = sequence.or_malformed("event sequence")?;
     let slot_ends = sites.iter().map(|&site| {
-        counts.slots = counts.slots.saturating_add(slotted[site as usize].slots as usize);
+        counts.slots = counts
+            .slots
+            .saturating_add(slotted[site as usize].slots as usize);
         counts.slots as u32
     });
     let slot_ends: Vec<u32> = slot_ends.collect();
@@ -75,18 +84,26 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
 
     let first_slot = |row: usize| row.checked_sub(1).map_or(0, |before| slot_ends[before]);
     let mut rest = (&mut *starts, &mut *durations, &mut *closes, &mut *slots);
-    let segments = super::segments(sites.len(), parts.len()).into_iter().map(|range| {
-        let slots = take_front(&mut rest.3, (first_slot(range.end) - first_slot(range.start)) as usize);
-        (
-            take_front(&mut rest.0, range.len()),
-            take_front(&mut rest.1, range.len()),
-            take_front(&mut rest.2, range.len()),
-            slots,
-            range,
-        )
-    });
-    segments.collect::<Vec<_>>().into_par_iter().zip(&parts).for_each(
-        |((starts, durations, closes, slots, range), part)| {
+    let segments = super::segments(sites.len(), parts.len())
+        .into_iter()
+        .map(|range| {
+            let slots = take_front(
+                &mut rest.3,
+                (first_slot(range.end) - first_slot(range.start)) as usize,
+            );
+            (
+                take_front(&mut rest.0, range.len()),
+                take_front(&mut rest.1, range.len()),
+                take_front(&mut rest.2, range.len()),
+                slots,
+                range,
+            )
+        });
+    segments
+        .collect::<Vec<_>>()
+        .into_par_iter()
+        .zip(&parts)
+        .for_each(|((starts, durations, closes, slots, range), part)| {
             let (sites, mut parents) = (&sites[range.clone()], vec![NO_ROW; range.len()]);
             let mut columns = TimeColumns {
                 sites,
@@ -110,47 +127,84 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
                 durations,
                 parents: &parents,
             };
-            let mut readers: Vec<_> =
-                part[TIME_STREAMS..].iter().map(|bytes| ResidualReader::new(bytes)).collect();
+            let mut readers: Vec<_> = part[TIME_STREAMS..]
+                .iter()
+                .map(|bytes| ResidualReader::new(bytes))
+                .collect();
             SlotModel::new(&slotted, &rows, predictors.len(), registers).run(
                 &predictors,
                 slots,
                 &mut readers,
             );
-        },
-    );
+        });
 
-    let rows = Rows { sites, starts, durations, slot_ends, slots };
+    let rows = Rows {
+        sites,
+        starts,
+        durations,
+        slot_ends,
+        slots,
+    };
     let original = chunk.original().map(|name| Section {
         name: name.to_owned(),
         streams: original_streams,
         least_level: 0,
         checkpoint: chunk.checkpoint().map(records::load_checkpoint),
     });
-    Ok(Batch { tables, rows, facts: records::load_facts(chunk.facts()), properties, original })
+    let mut batch = Batch::new(Contents { tables, rows })?;
+    batch.facts = records::load_facts(chunk.facts());
+    batch.properties = properties;
+    batch.original = original;
+    Ok(batch)
 }
 
 /// For each segment, its part of each stream.
-fn split_segments<'a>(streams: &'a [Vec<u8>], lengths: &[u8], count: u32) -> Option<Vec<Vec<&'a [u8]>>> {
+fn split_segments<'a>(
+    streams: &'a [Vec<u8>],
+    lengths: &[u8],
+    count: u32,
+) -> Option<Vec<Vec<&'a [u8]>>> {
     (1..=64).contains(&count).then_some(())?;
-    let (mut lengths, mut rests) =
-        (Cursor(lengths), streams.iter().map(|bytes| Cursor(bytes)).collect::<Vec<_>>());
-    let mut next_segment =
-        || rests.iter_mut().map(|rest| rest.take(lengths.index()?)).collect::<Option<Vec<_>>>();
-    let mut parts = (1..count).map(|_| next_segment()).collect::<Option<Vec<_>>>()?;
+    let (mut lengths, mut rests) = (
+        Cursor(lengths),
+        streams
+            .iter()
+            .map(|bytes| Cursor(bytes))
+            .collect::<Vec<_>>(),
+    );
+    let mut next_segment = || {
+        rests
+            .iter_mut()
+            .map(|rest| rest.take(lengths.index()?))
+            .collect::<Option<Vec<_>>>()
+    };
+    let mut parts = (1..count)
+        .map(|_| next_segment())
+        .collect::<Option<Vec<_>>>()?;
     parts.push(rests.iter().map(|rest| rest.0).collect());
     Some(parts)
 }
 
-fn load_tables(chunk: fb::Chunk<'_>, stems: &[fb::Stem], pool: Vec<u8>) -> Option<(Tables, Vec<u32>)> {
-    let mut tables = Tables { pool: Pool::from_bytes(pool)?, ..Tables::default() };
+fn load_tables(
+    chunk: fb::Chunk<'_>,
+    stems: &[fb::Stem],
+    pool: Vec<u8>,
+) -> Option<(Tables, Vec<u32>)> {
+    let mut tables = Tables {
+        pool: Pool::from_bytes(pool)?,
+        ..Tables::default()
+    };
     let last_value = tables.pool.last_id();
-    let mut fields =
-        items(chunk.fields()).map(|field| records::load_field(field).filter(|field| field.key <= last_value));
+    let mut fields = items(chunk.fields())
+        .map(|field| records::load_field(field).filter(|field| field.key <= last_value));
     let stored_sites = chunk.sites()?;
     for layout in items(chunk.layouts()) {
-        let own = (0..layout.field_count()).map(|_| fields.next()?).collect::<Option<_>>()?;
-        tables.layouts.push(Layout::new(layout.has_start(), layout.has_duration(), own)?);
+        let own = (0..layout.field_count())
+            .map(|_| fields.next()?)
+            .collect::<Option<_>>()?;
+        tables
+            .layouts
+            .push(Layout::new(layout.has_start(), layout.has_duration(), own)?);
     }
     let stems = stems.iter().map(records::load_stem).map(|stem| {
         let values = [stem.category, stem.track.process, stem.track.thread];

@@ -4,7 +4,7 @@ use flatbuffers::FlatBufferBuilder;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use tracereel_model::bytes::put_varint;
-use tracereel_model::{Batch, Result, SiteRecord, SlotType, Tables};
+use tracereel_model::{Batch, Contents, Result, SiteRecord, SlotType, Tables, keys};
 
 use crate::channel::ResidualWriter;
 use crate::noise::NoiseWriter;
@@ -29,28 +29,35 @@ impl SlotPlan {
         let mut plan = Self::default();
         let (mut groups, mut registers) = (HashMap::default(), HashMap::default());
         for stem in stems {
-            let first = *groups.entry((stem.kind, stem.category, stem.layout)).or_insert_with(|| {
-                let first = plan.predictors.len() as u32;
-                for (key, slot_type) in tables.layout_of(stem).slots() {
-                    // Keys that are themselves data would otherwise get a stream each.
-                    let next = (registers.len() % REGISTERS) as u16;
-                    let register = *registers.entry((key, slot_type)).or_insert(next);
-                    plan.predictors.push(Predictor {
-                        base: fb::Base::LAST,
-                        operand: register.into(),
-                        register,
-                    });
-                    plan.kinds.push(match slot_type {
-                        SlotType::Decimal => SlotKind::Decimal,
-                        SlotType::Int if tables.pool.is_text(key, "tts") => SlotKind::ThreadTime,
-                        _ => SlotKind::Other,
-                    });
-                }
-                first
-            });
+            let first = *groups
+                .entry((stem.kind, stem.category, stem.layout))
+                .or_insert_with(|| {
+                    let first = plan.predictors.len() as u32;
+                    for (key, slot_type) in tables.layout_of(stem).slots() {
+                        // Keys that are themselves data would otherwise get a stream each.
+                        let next = (registers.len() % REGISTERS) as u16;
+                        let register = *registers.entry((key, slot_type)).or_insert(next);
+                        plan.predictors.push(Predictor {
+                            base: fb::Base::LAST,
+                            operand: register.into(),
+                            register,
+                        });
+                        plan.kinds.push(match slot_type {
+                            SlotType::Decimal => SlotKind::Decimal,
+                            SlotType::Int if tables.pool.is_text(key, keys::THREAD_TIME) => {
+                                SlotKind::ThreadTime
+                            }
+                            _ => SlotKind::Other,
+                        });
+                    }
+                    first
+                });
             plan.first_of_stem.push(first);
         }
-        Self { registers: registers.len().min(REGISTERS), ..plan }
+        Self {
+            registers: registers.len().min(REGISTERS),
+            ..plan
+        }
     }
 }
 
@@ -59,15 +66,22 @@ impl SlotPlan {
 /// # Errors
 /// Fails if it is past any limit that [`decode_chunk`](crate::decode_chunk) has.
 pub fn encode_chunk(batch: &Batch) -> Result<Vec<u8>> {
-    let Batch { tables, rows, .. } = batch;
+    let Contents { tables, rows } = &**batch;
     batch.counts().check()?;
     let (stems, stem_of_site) = sites::stems(tables);
     let (lanes, lane_of_stem) = plan::lanes(batch, &stems, &stem_of_site);
     let mut slot_plan = SlotPlan::new(tables, &stems);
     let stems = stems.iter().zip(lane_of_stem).zip(&slot_plan.first_of_stem);
-    let stems: Vec<_> = stems.map(|((stem, lane), &first)| records::store_stem(stem, lane, first)).collect();
+    let stems: Vec<_> = stems
+        .map(|((stem, lane), &first)| records::store_stem(stem, lane, first))
+        .collect();
     let (timed, slotted) = super::coded_sites(tables, &stems, &stem_of_site);
-    let origin = rows.starts.iter().copied().find(|&start| start != 0).unwrap_or(0);
+    let origin = rows
+        .starts
+        .iter()
+        .copied()
+        .find(|&start| start != 0)
+        .unwrap_or(0);
 
     let segments = super::segments(rows.len(), segment_count(rows.len()));
     let (mut closes, mut parents) = (vec![0; rows.len()], vec![NO_ROW; rows.len()]);
@@ -79,15 +93,21 @@ pub fn encode_chunk(batch: &Batch) -> Result<Vec<u8>> {
         closes: super::take_front(&mut rest_of_closes, range.len()),
         parents: super::take_front(&mut rest_of_parents, range.len()),
     });
-    let times = columns.collect::<Vec<_>>().into_par_iter().map(|mut columns| {
-        let mut coder =
-            TimeCoder::new(NoiseWriter::new(), ResidualWriter::default(), ResidualWriter::default());
-        coder.run(&timed, &lanes, origin, &mut columns);
-        [coder.jitter.into_bytes(), coder.echoes.into_bytes()]
-            .into_iter()
-            .chain(coder.noise.into_streams())
-            .collect()
-    });
+    let times = columns
+        .collect::<Vec<_>>()
+        .into_par_iter()
+        .map(|mut columns| {
+            let mut coder = TimeCoder::new(
+                NoiseWriter::new(),
+                ResidualWriter::default(),
+                ResidualWriter::default(),
+            );
+            coder.run(&timed, &lanes, origin, &mut columns);
+            [coder.jitter.into_bytes(), coder.echoes.into_bytes()]
+                .into_iter()
+                .chain(coder.noise.into_streams())
+                .collect()
+        });
     let mut parts: Vec<Vec<Vec<u8>>> = times.collect();
 
     let code_slots = || {
@@ -99,43 +119,89 @@ pub fn encode_chunk(batch: &Batch) -> Result<Vec<u8>> {
             durations: &rows.durations[range.clone()],
             parents: &parents[range.clone()],
         };
-        let SlotPlan { predictors, kinds, registers, .. } = &mut slot_plan;
+        let SlotPlan {
+            predictors,
+            kinds,
+            registers,
+            ..
+        } = &mut slot_plan;
         let all_parents = parents_in_batch(&parents, &segments);
-        let all = SlotRows { parents: &all_parents, ..slot_rows(&(0..rows.len())) };
+        let all = SlotRows {
+            parents: &all_parents,
+            ..slot_rows(&(0..rows.len()))
+        };
         SlotModel::new(&slotted, &all, kinds.len(), *registers).choose(
             predictors,
             kinds,
             &rows.slots,
             plan::sample(rows.len()),
         );
-        parts.par_iter_mut().zip(&segments).for_each(|(part, range)| {
-            let mut residuals = vec![ResidualWriter::default(); *registers];
-            let slots = &rows.slots[rows.first_slot(range.start)..];
-            SlotModel::new(&slotted, &slot_rows(range), kinds.len(), *registers).run(
-                predictors,
-                slots,
-                &mut residuals,
-            );
-            part.extend(residuals.into_iter().map(ResidualWriter::into_bytes));
-        });
+        parts
+            .par_iter_mut()
+            .zip(&segments)
+            .for_each(|(part, range)| {
+                let mut residuals = vec![ResidualWriter::default(); *registers];
+                let slots = &rows.slots[rows.first_slot(range.start)..];
+                SlotModel::new(&slotted, &slot_rows(range), kinds.len(), *registers).run(
+                    predictors,
+                    slots,
+                    &mut residuals,
+                );
+                part.extend(residuals.into_iter().map(ResidualWriter::into_bytes));
+            });
     };
-    let code_sites =
-        || (sequence::encode(&rows.sites, &closes, tables.sites.len()), sites::encode(tables, &stem_of_site));
+    let code_sites = || {
+        (
+            sequence::encode(&rows.sites, &closes, tables.sites.len()),
+            sites::encode(tables, &stem_of_site),
+        )
+    };
     let ((), (sequence, site_vectors)) = rayon::join(code_slots, code_sites);
 
-    let table_bytes = build_tables(batch, &stems, &site_vectors, &lanes, origin, segments.len(), &slot_plan);
+    let table_bytes = build_tables(
+        batch,
+        &stems,
+        &site_vectors,
+        &lanes,
+        origin,
+        segments.len(),
+        &slot_plan,
+    );
     records::root::<fb::Chunk>(&table_bytes)?;
     let (columns, lengths) = concatenate(parts);
     let (time_streams, residuals) = columns.split_at(super::TIME_STREAMS);
     let first = [&table_bytes, tables.pool.as_bytes(), &sequence, &lengths];
-    let properties = batch.properties.iter().map(|property| property.json.as_bytes());
-    let original = batch.original.iter().flat_map(|section| &section.streams).map(Vec::as_slice);
-    let least_level = batch.original.as_ref().map_or(0, |section| section.least_level);
-    let repeating =
-        |bytes| (bytes, Texture::Repeating(level(<[u8]>::len(bytes), rows.len()).max(least_level)));
-    let all =
-        first.into_iter().map(repeating).chain(time_streams.iter().map(|bytes| (&**bytes, Texture::Noise)));
-    let all = all.chain(residuals.iter().map(Vec::as_slice).chain(properties).chain(original).map(repeating));
+    let properties = batch
+        .properties
+        .iter()
+        .map(|property| property.json.as_bytes());
+    let original = batch
+        .original
+        .iter()
+        .flat_map(|section| &section.streams)
+        .map(Vec::as_slice);
+    let least_level = batch
+        .original
+        .as_ref()
+        .map_or(0, |section| section.least_level);
+    let repeating = |bytes| {
+        (
+            bytes,
+            Texture::Repeating(level(<[u8]>::len(bytes), rows.len()).max(least_level)),
+        )
+    };
+    let all = first
+        .into_iter()
+        .map(repeating)
+        .chain(time_streams.iter().map(|bytes| (&**bytes, Texture::Noise)));
+    let all = all.chain(
+        residuals
+            .iter()
+            .map(Vec::as_slice)
+            .chain(properties)
+            .chain(original)
+            .map(repeating),
+    );
     streams::join(&all.collect::<Vec<_>>())
 }
 
@@ -152,7 +218,11 @@ fn segment_count(rows: usize) -> usize {
 fn parents_in_batch(parents: &[u32], segments: &[Range<usize>]) -> Vec<u32> {
     let mut all = Vec::with_capacity(parents.len());
     for range in segments {
-        all.extend(parents[range.clone()].iter().map(|parent| parent.saturating_add(range.start as u32)));
+        all.extend(
+            parents[range.clone()]
+                .iter()
+                .map(|parent| parent.saturating_add(range.start as u32)),
+        );
     }
     all
 }
@@ -160,9 +230,15 @@ fn parents_in_batch(parents: &[u32], segments: &[Range<usize>]) -> Vec<u32> {
 /// Joins the segments' parts of each stream, and lists the lengths of all but the last segment's.
 fn concatenate(parts: Vec<Vec<Vec<u8>>>) -> (Vec<Vec<u8>>, Vec<u8>) {
     let mut lengths = Vec::new();
-    parts[..parts.len() - 1].iter().flatten().for_each(|part| put_varint(&mut lengths, part.len() as u64));
+    parts[..parts.len() - 1]
+        .iter()
+        .flatten()
+        .for_each(|part| put_varint(&mut lengths, part.len() as u64));
     let joined = parts.into_iter().reduce(|mut streams, next| {
-        streams.iter_mut().zip(next).for_each(|(stream, part)| stream.extend(part));
+        streams
+            .iter_mut()
+            .zip(next)
+            .for_each(|(stream, part)| stream.extend(part));
         streams
     });
     (joined.unwrap_or_default(), lengths)
@@ -195,16 +271,25 @@ fn build_tables(
         constants: Some(builder.create_vector(&vectors.constants)),
         kernels: Some(builder.create_vector(&vectors.kernels)),
     };
-    let fields: Vec<_> =
-        layouts.iter().flat_map(|layout| layout.fields()).map(records::store_field).collect();
-    let layouts = layouts
+    let fields: Vec<_> = layouts
         .iter()
-        .map(|layout| fb::Layout::new(layout.fields().len() as u32, layout.has_start, layout.has_duration));
-    let predictors = slots
-        .predictors
-        .iter()
-        .map(|predictor| fb::Predictor::new(predictor.operand, predictor.register.into(), predictor.base));
-    let checkpoint = batch.original.as_ref().and_then(|section| section.checkpoint);
+        .flat_map(|layout| layout.fields())
+        .map(records::store_field)
+        .collect();
+    let layouts = layouts.iter().map(|layout| {
+        fb::Layout::new(
+            layout.fields().len() as u32,
+            layout.has_start,
+            layout.has_duration,
+        )
+    });
+    let predictors = slots.predictors.iter().map(|predictor| {
+        fb::Predictor::new(predictor.operand, predictor.register.into(), predictor.base)
+    });
+    let checkpoint = batch
+        .original
+        .as_ref()
+        .and_then(|section| section.checkpoint);
     let args = fb::ChunkArgs {
         sites: Some(fb::Sites::create(builder, &sites)),
         stems: Some(builder.create_vector(stems)),
@@ -217,9 +302,18 @@ fn build_tables(
         predictors: Some(builder.create_vector_from_iter(predictors)),
         register_count: slots.registers as u32,
         facts: Some(records::store_facts(builder, &batch.facts)),
-        property_keys: store_strings(builder, batch.properties.iter().map(|property| &property.key)),
-        original: batch.original.as_ref().map(|section| builder.create_string(&section.name)),
-        original_streams: batch.original.as_ref().map_or(0, |section| section.streams.len() as u32),
+        property_keys: store_strings(
+            builder,
+            batch.properties.iter().map(|property| &property.key),
+        ),
+        original: batch
+            .original
+            .as_ref()
+            .map(|section| builder.create_string(&section.name)),
+        original_streams: batch
+            .original
+            .as_ref()
+            .map_or(0, |section| section.streams.len() as u32),
         checkpoint: checkpoint.map(|checkpoint| records::store_checkpoint(builder, checkpoint)),
     };
     let root = fb::Chunk::create(builder, &args);

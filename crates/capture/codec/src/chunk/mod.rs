@@ -48,10 +48,13 @@ const TIME_STREAMS: usize = 3 + CLASSES;
 
 /// The rows of each segment. Segments share tables and streams but no state, so threads can share a chunk.
 fn segments(rows: usize, count: usize) -> Vec<std::ops::Range<usize>> {
-    (0..count).map(|index| rows * index / count..rows * (index + 1) / count).collect()
+    (0..count)
+        .map(|index| rows * index / count..rows * (index + 1) / count)
+        .collect()
 }
 
 /// Splits the first `count` items off `rest`.
 fn take_front<'a, T>(rest: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    rest.split_off_mut(..count).expect("the segments add up to the whole")
+    rest.split_off_mut(..count)
+        .expect("the segments add up to the whole")
 }

@@ -6146,6 +6146,7 @@ impl<'a> Checkpoint<'a> {
   pub const VT_ENDING: ::flatbuffers::VOffsetT = 10;
   pub const VT_IS_EXACT: ::flatbuffers::VOffsetT = 12;
   pub const VT_MODIFIED_NS: ::flatbuffers::VOffsetT = 14;
+  pub const VT_READING: ::flatbuffers::VOffsetT = 16;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6161,6 +6162,7 @@ impl<'a> Checkpoint<'a> {
     builder.add_xxh3(args.xxh3);
     builder.add_bytes(args.bytes);
     builder.add_first_byte(args.first_byte);
+    builder.add_reading(args.reading);
     builder.add_is_exact(args.is_exact);
     builder.add_ending(args.ending);
     builder.finish()
@@ -6213,6 +6215,14 @@ impl<'a> Checkpoint<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<i64>(Checkpoint::VT_MODIFIED_NS, None)}
   }
+  /// Which revision of its format's reader made the chunk's events of those bytes.
+  #[inline]
+  pub fn reading(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Checkpoint::VT_READING, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Checkpoint<'_> {
@@ -6227,6 +6237,7 @@ impl ::flatbuffers::Verifiable for Checkpoint<'_> {
      .visit_field::<Ending>("ending", Self::VT_ENDING, false)?
      .visit_field::<bool>("is_exact", Self::VT_IS_EXACT, false)?
      .visit_field::<i64>("modified_ns", Self::VT_MODIFIED_NS, false)?
+     .visit_field::<u16>("reading", Self::VT_READING, false)?
      .finish();
     Ok(())
   }
@@ -6238,6 +6249,7 @@ pub struct CheckpointArgs {
     pub ending: Ending,
     pub is_exact: bool,
     pub modified_ns: Option<i64>,
+    pub reading: u16,
 }
 impl<'a> Default for CheckpointArgs {
   #[inline]
@@ -6249,6 +6261,7 @@ impl<'a> Default for CheckpointArgs {
       ending: Ending::NOT_YET,
       is_exact: true,
       modified_ns: None,
+      reading: 0,
     }
   }
 }
@@ -6283,6 +6296,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> CheckpointBuilder<'a, 'b, A> 
     self.fbb_.push_slot_always::<i64>(Checkpoint::VT_MODIFIED_NS, modified_ns);
   }
   #[inline]
+  pub fn add_reading(&mut self, reading: u16) {
+    self.fbb_.push_slot::<u16>(Checkpoint::VT_READING, reading, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> CheckpointBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     CheckpointBuilder {
@@ -6306,6 +6323,7 @@ impl ::core::fmt::Debug for Checkpoint<'_> {
       ds.field("ending", &self.ending());
       ds.field("is_exact", &self.is_exact());
       ds.field("modified_ns", &self.modified_ns());
+      ds.field("reading", &self.reading());
       ds.finish()
   }
 }

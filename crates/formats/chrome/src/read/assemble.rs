@@ -1,10 +1,11 @@
 //! Gathers the runs of every thread into one batch, numbering sites and values by first use.
 
+use tracereel_builder::SiteIndex;
 use tracereel_json::{Style, pack_tokens, parse, print, print_text, scan_tolerantly, unescape};
 use tracereel_model::bytes::{put_counted, put_varint};
 use tracereel_model::{
-    ActivityType, Batch, Checkpoint, Field, Interner, Kind, Layout, Notes, Packer, Property, SiteRecord,
-    Value, ValueId, limits,
+    Batch, Checkpoint, Contents, Facts, Field, Interner, Kind, Layout, Notes, Packer, Property,
+    SiteRecord, Value, ValueId, limits,
 };
 
 use super::parser::Parser;
@@ -22,7 +23,9 @@ pub struct Imports {
 
 #[derive(Default)]
 pub struct Assembler {
-    pub batch: Batch,
+    pub facts: Facts,
+    pub properties: Vec<Property>,
+    contents: Contents,
     /// Roughly how long the input is.
     pub expected_bytes: usize,
     batch_number: u64,
@@ -31,7 +34,7 @@ pub struct Assembler {
     /// These number the batch's values by their text, its layouts by shape, and its sites by content.
     values: Interner,
     layouts: Interner,
-    sites: Interner,
+    sites: SiteIndex,
     /// The length of the first event of each site, added up.
     site_text_bytes: usize,
     property_bytes: usize,
@@ -42,39 +45,69 @@ pub struct Assembler {
 
 impl Assembler {
     pub fn is_full(&self) -> bool {
-        let Spelling { layouts, values, odd_times, interludes, .. } = &self.spelling;
-        limits::fills_batch(self.batch.len(), self.batch.filling_bytes() + self.property_bytes)
-            || self.site_text_bytes + layouts.len() + values.len() + odd_times.len() + interludes.len()
-                >= 2 * limits::BATCH_BYTES
+        let Spelling {
+            layouts,
+            values,
+            odd_times,
+            interludes,
+            ..
+        } = &self.spelling;
+        limits::fills_batch(
+            self.contents.len(),
+            self.contents.filling_bytes() + self.property_bytes,
+        ) || self.site_text_bytes
+            + layouts.len()
+            + values.len()
+            + odd_times.len()
+            + interludes.len()
+            >= 2 * limits::BATCH_BYTES
     }
 
     pub fn take(&mut self, checkpoint: Checkpoint) -> Batch {
-        let Self { batch, spelling, .. } = std::mem::replace(
-            self,
-            Self { batch_number: self.batch_number + 1, expected_bytes: usize::MAX >> 8, ..Self::default() },
-        );
-        Batch { original: Some(spelling.into_section(checkpoint)), ..batch }
+        /// An input that has filled one batch is likely to fill the next.
+        const VERY_LONG: usize = usize::MAX >> 8;
+        let next = Self {
+            batch_number: self.batch_number + 1,
+            expected_bytes: VERY_LONG,
+            ..Self::default()
+        };
+        let Self {
+            facts,
+            properties,
+            contents,
+            spelling,
+            ..
+        } = std::mem::replace(self, next);
+        let mut batch =
+            Batch::new(contents).expect("the assembler gave out every number in the batch");
+        batch.facts = facts;
+        batch.properties = properties;
+        batch.original = Some(spelling.into_section(Checkpoint {
+            reading: crate::READING,
+            ..checkpoint
+        }));
+        batch
     }
 
     pub fn notes(&mut self) -> &mut Notes {
-        &mut self.batch.facts.notes
+        &mut self.facts.notes
     }
 
     /// Keeps text that is no event.
     pub fn keep(&mut self, text: &[u8]) {
         if !text.is_empty() {
-            self.interlude(self.batch.len(), interlude::BYTES, text);
+            self.interlude(self.contents.len(), interlude::BYTES, text);
         }
     }
 
     /// Keeps a top-level value that was written as `text`.
     pub fn keep_property(&mut self, property: Property, text: &[u8]) {
         match property.json.as_bytes() == text {
-            true => self.interlude(self.batch.len(), interlude::PROPERTY, &[]),
-            false => self.interlude(self.batch.len(), interlude::REPAIRED_PROPERTY, text),
+            true => self.interlude(self.contents.len(), interlude::PROPERTY, &[]),
+            false => self.interlude(self.contents.len(), interlude::REPAIRED_PROPERTY, text),
         }
         self.property_bytes += property.size_in_bytes();
-        self.batch.properties.push(property);
+        self.properties.push(property);
     }
 
     fn interlude(&mut self, row: usize, kind: u8, text: &[u8]) {
@@ -86,7 +119,11 @@ impl Assembler {
     /// Adds the run that `parser` made of `text`, which starts at `offset` in the input.
     pub fn append(&mut self, parser: &mut Parser, text: &[u8], offset: u64) {
         for (row, span) in &parser.run.skipped {
-            self.interlude(self.batch.len() + row, interlude::BYTES, &text[span.clone()]);
+            self.interlude(
+                self.contents.len() + row,
+                interlude::BYTES,
+                &text[span.clone()],
+            );
         }
         parser
             .run
@@ -98,24 +135,30 @@ impl Assembler {
 
         let mut imports = std::mem::take(&mut parser.imports);
         if imports.batch_number != self.batch_number {
-            imports = Imports { batch_number: self.batch_number, ..Imports::default() };
+            imports = Imports {
+                batch_number: self.batch_number,
+                ..Imports::default()
+            };
         }
         imports.sites.resize(parser.sites.sites.len(), UNKNOWN);
         imports.layouts.resize(parser.shapes.shapes.len(), UNKNOWN);
         let run = &parser.run.rows;
-        if self.batch.is_empty() && !run.is_empty() {
+        if self.contents.is_empty() && !run.is_empty() {
             // Untouched memory costs nothing, while growing by doubling would copy and touch it twice over.
             let events = (self.expected_bytes / text.len() + 1).saturating_mul(run.len() * 3 / 2);
             let events = events.min(limits::BATCH_EVENTS + text.len() / 16);
-            self.batch.rows.reserve(
+            self.contents.rows.reserve(
                 events,
                 (events * (parser.draft.slots.len() / run.len() + 2)).min(limits::BATCH_BYTES / 8),
             );
-            [&mut self.spelling.start_forms, &mut self.spelling.duration_forms]
-                .into_iter()
-                .for_each(|forms| forms.reserve(events));
+            [
+                &mut self.spelling.start_forms,
+                &mut self.spelling.duration_forms,
+            ]
+            .into_iter()
+            .for_each(|forms| forms.reserve(events));
         }
-        let mut sites = std::mem::take(&mut self.batch.rows.sites);
+        let mut sites = std::mem::take(&mut self.contents.rows.sites);
         sites.extend(run.iter().map(|row| {
             let site = &mut imports.sites[row.site as usize];
             if *site == UNKNOWN {
@@ -123,16 +166,23 @@ impl Assembler {
             }
             *site
         }));
-        let rows = &mut self.batch.rows;
+        let rows = &mut self.contents.rows;
         let first_slot = rows.slots.len() as u32;
         rows.sites = sites;
-        rows.slot_ends.extend(run.iter().map(|row| first_slot + row.slot_end));
+        rows.slot_ends
+            .extend(run.iter().map(|row| first_slot + row.slot_end));
         rows.starts.extend(run.iter().map(|row| row.start));
         rows.durations.extend(run.iter().map(|row| row.duration));
         rows.slots.extend_from_slice(&parser.draft.slots);
-        self.spelling.start_forms.extend(run.iter().map(|row| row.start_form));
-        self.spelling.duration_forms.extend(run.iter().map(|row| row.duration_form));
-        self.spelling.odd_times.extend_from_slice(&parser.draft.odd_times);
+        self.spelling
+            .start_forms
+            .extend(run.iter().map(|row| row.start_form));
+        self.spelling
+            .duration_forms
+            .extend(run.iter().map(|row| row.duration_form));
+        self.spelling
+            .odd_times
+            .extend_from_slice(&parser.draft.odd_times);
         parser.imports = imports;
     }
 
@@ -140,8 +190,10 @@ impl Assembler {
     fn import_site(&mut self, parser: &Parser, site: usize, layouts: &mut [u32]) -> u32 {
         let shape_number = parser.sites.sites[site].shape;
         let shape = &parser.shapes.shapes[shape_number as usize];
-        let values =
-            parser.sites.constants_of(site).map(|(position, text, rest)| (shape.parts[position], text, rest));
+        let values = parser
+            .sites
+            .constants_of(site)
+            .map(|(position, text, rest)| (shape.parts[position], text, rest));
         let mut record = SiteRecord::default();
         if let Some((_, text, rest)) = values.clone().find(|&(part, ..)| part == part::NAME) {
             record.name = self.intern(text, rest);
@@ -169,25 +221,12 @@ impl Assembler {
                 .map(|(_, text, rest)| self.intern(text, rest)),
         );
 
-        self.scratch.clear();
-        let identity = [
-            record.kind.0.into(),
-            record.layout,
-            record.name.0,
-            record.category.0,
-            record.track.process.0,
-            record.track.thread.0,
-        ];
-        identity
-            .into_iter()
-            .chain(constants.iter().map(|id| id.0))
-            .for_each(|number| self.scratch.extend_from_slice(&number.to_le_bytes()));
-        let (number, is_new) = self.sites.intern(&self.scratch);
+        let (number, is_new) =
+            self.sites
+                .find_or_add(&mut self.contents.tables, record, &constants);
         if is_new {
             self.site_text_bytes +=
                 shape.spelling.len() + values.map(|(_, text, _)| text.len()).sum::<usize>();
-            record.activity = ActivityType::from_category(self.batch.tables.pool.text(record.category));
-            self.batch.tables.push_site(record, &constants);
         }
         self.constants = constants;
         number
@@ -200,14 +239,21 @@ impl Assembler {
             let fields = shape.fields.iter().map(|&(ref key, depth, holds)| {
                 text.clear();
                 print_text(&mut text, key);
-                Field { key: self.intern(&text, &text), depth, holds }
+                Field {
+                    key: self.intern(&text, &text),
+                    depth,
+                    holds,
+                }
             });
             let layout = Layout::new(
                 shape.parts.contains(&part::START),
                 shape.parts.contains(&part::DURATION),
                 fields.collect(),
             );
-            self.batch.tables.layouts.push(layout.expect("the fields come from nested JSON"));
+            self.contents
+                .tables
+                .layouts
+                .push(layout.expect("the fields come from nested JSON"));
             self.spelling.layouts.extend_from_slice(&shape.spelling);
         }
         number
@@ -227,7 +273,7 @@ impl Assembler {
         if parse(rest, &mut self.packer) != Some(text.len()) {
             pack_repaired(text, &mut self.packer);
         }
-        let pool = &mut self.batch.tables.pool;
+        let pool = &mut self.contents.tables.pool;
         let id = pool.push_packed(&self.packer);
         let value = pool.get(id).unwrap_or(Value::Null);
         let mut prints_as_written = |style| {
@@ -237,8 +283,9 @@ impl Assembler {
         };
         let spelling = if prints_as_written(self.style.unwrap_or(Style::Spaced)) {
             ValueSpelling::Usual
-        } else if let Some(style) =
-            [Style::of(text), Style::Compact].into_iter().find(|&style| prints_as_written(style))
+        } else if let Some(style) = [Style::of(text), Style::Compact]
+            .into_iter()
+            .find(|&style| prints_as_written(style))
         {
             self.style = Some(style);
             ValueSpelling::Restyled(style)

@@ -23,7 +23,10 @@ pub fn own_keys(text: &[u8], mut take: impl FnMut(&[u8])) -> Result<usize, Stop>
 pub fn starts_event(text: &[u8]) -> bool {
     let mut has_phase = false;
     text.starts_with(b"{")
-        && (own_keys(&text[..text.len().min(VALID_REACH)], |key| has_phase |= key == b"ph").is_err()
+        && (own_keys(&text[..text.len().min(VALID_REACH)], |key| {
+            has_phase |= key == b"ph"
+        })
+        .is_err()
             && seems_to_have_phase(text)
             || has_phase)
 }
@@ -47,7 +50,10 @@ fn seems_to_have_phase(text: &[u8]) -> bool {
 
 /// Where the white space and commas at `at` end.
 pub fn skip_separator(text: &[u8], at: usize) -> usize {
-    at + text[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t' | b',')).count()
+    at + text[at..]
+        .iter()
+        .take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t' | b','))
+        .count()
 }
 
 fn precedes_event(text: &[u8], at: usize) -> bool {
@@ -68,7 +74,10 @@ pub fn last(text: &[u8]) -> Option<usize> {
 /// Whether `rest` could follow an event.
 pub fn can_follow_event(rest: &[u8]) -> bool {
     match &rest[skip_separator(rest, 0)..] {
-        [b']', rest @ ..] => rest.trim_ascii_start().first().is_none_or(|next| b",}".contains(next)),
+        [b']', rest @ ..] => rest
+            .trim_ascii_start()
+            .first()
+            .is_none_or(|next| b",}".contains(next)),
         [b'}', rest @ ..] => rest.trim_ascii_start().is_empty(),
         rest => rest.first().is_none_or(|&next| next == b'{'),
     }
@@ -77,10 +86,14 @@ pub fn can_follow_event(rest: &[u8]) -> bool {
 /// Where whatever starts at `start` gives way to the next event: after a `}`, or at the end of a line.
 pub fn next(text: &[u8], start: usize) -> Option<usize> {
     let mut ends = memchr::memchr2_iter(b'}', b'\n', &text[start..]).map(|at| start + at);
-    ends.find_map(|at| Some(at + usize::from(text[at] == b'}')).filter(|&end| precedes_event(text, end)))
+    ends.find_map(|at| {
+        Some(at + usize::from(text[at] == b'}')).filter(|&end| precedes_event(text, end))
+    })
 }
 
 /// Where the next object that looks like an event starts.
 pub fn next_event(text: &[u8], start: usize) -> Option<usize> {
-    memchr_iter(b'{', &text[start..]).map(|at| start + at).find(|&at| starts_event(&text[at..]))
+    memchr_iter(b'{', &text[start..])
+        .map(|at| start + at)
+        .find(|&at| starts_event(&text[at..]))
 }

@@ -3,8 +3,11 @@
 use std::collections::VecDeque;
 
 use memchr::memmem;
-use tracereel_json::{Repair, Stop, facts, skip_space};
-use tracereel_model::{Batch, Digester, Ending, Error, ErrorKind, Property, Result, Severity, limits};
+use tracereel_dialects::{facts, kineto, kokkos};
+use tracereel_json::{Repair, Stop, skip_space};
+use tracereel_model::{
+    Batch, Digester, Ending, Error, ErrorKind, NotATrace, Property, Result, Severity, limits,
+};
 
 use super::End;
 use super::assemble::Assembler;
@@ -17,7 +20,14 @@ const CUT_SHORT: &str = "the file is cut short";
 
 /// Where the text starts, after any byte-order mark and white space.
 pub fn content_start(text: &[u8]) -> usize {
-    skip_space(text, if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 })
+    skip_space(
+        text,
+        if text.starts_with("\u{feff}".as_bytes()) {
+            3
+        } else {
+            0
+        },
+    )
 }
 
 /// Where the array of events seems to end, given that no further event follows `start`.
@@ -36,7 +46,7 @@ pub fn array_end(text: &[u8], start: usize) -> usize {
 
 /// What the start of a file tells about all of it.
 #[derive(Clone, Copy)]
-pub struct Dialect {
+pub struct Framing {
     /// Events follow one another with nothing around them.
     pub is_lines: bool,
     /// Events are in an array in an object.
@@ -44,36 +54,52 @@ pub struct Dialect {
     pub in_nanoseconds: bool,
 }
 
-impl Dialect {
+impl Framing {
     pub fn of(head: &[u8]) -> Result<Self> {
         let content = &head[content_start(head)..];
         let is_bare_array = content.starts_with(b"[");
         if !super::looks_like_json(head)
-            || (is_bare_array && !super::is_blank_json(head) && memmem::find(content, b"\"ph\"").is_none())
+            || (is_bare_array
+                && !super::is_blank_json(head)
+                && memmem::find(content, b"\"ph\"").is_none())
         {
-            return Err(ErrorKind::NotATrace("the JSON has no trace events").into());
+            return Err(ErrorKind::NotATrace(NotATrace::OtherJson).into());
         }
-        // The Kokkos connector alone writes these categories, and it writes nanoseconds as strings.
+        // The Kokkos connector writes nanoseconds, as strings.
         let first_event = &content[..content.len().min(16 << 10)];
-        let first_event =
-            &first_event[..memmem::find_iter(first_event, b"\"ph\"").nth(2).unwrap_or(first_event.len())];
+        let first_event = &first_event[..memmem::find_iter(first_event, b"\"ph\"")
+            .nth(2)
+            .unwrap_or(first_event.len())];
         let member = |key: &str| {
             let after = &first_event[memmem::find(first_event, key.as_bytes())? + key.len()..];
-            Some(after.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
+            Some(
+                after
+                    .trim_ascii_start()
+                    .strip_prefix(b":")?
+                    .trim_ascii_start(),
+            )
         };
-        let is_kokkos = |category: &[u8]| {
-            ["for", "reduce", "scan", "region", "copy"]
-                .iter()
-                .any(|name| category.starts_with(format!("\"[{name}]\"").as_bytes()))
+        let is_kokkos = |value: &[u8]| {
+            let category = value
+                .strip_prefix(b"\"")
+                .and_then(|rest| rest.split(|&byte| byte == b'"').next());
+            category.is_some_and(|category| {
+                kokkos::activity_of(&String::from_utf8_lossy(category)).is_some()
+            })
         };
         let in_nanoseconds = is_bare_array
             && member("\"cat\"").is_some_and(is_kokkos)
             && member("\"ts\"").is_some_and(|ts| ts.starts_with(b"\""));
         let mut has_events = false;
         let first_end = own_keys(content, |key| has_events |= key == b"traceEvents").ok();
-        let is_followed = first_end.is_some_and(|end| starts_event(&content[skip_separator(content, end)..]));
+        let is_followed =
+            first_end.is_some_and(|end| starts_event(&content[skip_separator(content, end)..]));
         let is_lines = !is_bare_array && !has_events && (is_followed || starts_event(content));
-        Ok(Self { is_lines, is_object: !is_bare_array && !is_lines, in_nanoseconds })
+        Ok(Self {
+            is_lines,
+            is_object: !is_bare_array && !is_lines,
+            in_nanoseconds,
+        })
     }
 }
 
@@ -94,7 +120,7 @@ enum State {
 }
 
 pub struct Document {
-    dialect: Dialect,
+    framing: Framing,
     state: State,
     is_trace: bool,
     assembler: Assembler,
@@ -110,15 +136,17 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn new(dialect: Dialect, expected_bytes: usize) -> Self {
+    pub fn new(framing: Framing, expected_bytes: usize) -> Self {
         let mut assembler = Assembler::default();
         assembler.expected_bytes = expected_bytes;
-        assembler.batch.facts.source = Some(crate::FORMAT.to_owned());
-        if dialect.in_nanoseconds {
-            assembler.notes().remark("times are read as nanoseconds, as the Kokkos connector writes them");
+        assembler.facts.source = Some(crate::FORMAT.to_owned());
+        if framing.in_nanoseconds {
+            assembler
+                .notes()
+                .remark("times are read as nanoseconds, as the Kokkos connector writes them");
         }
         Self {
-            dialect,
+            framing,
             state: State::Start,
             is_trace: false,
             assembler,
@@ -138,8 +166,8 @@ impl Document {
         guess: Option<usize>,
         end: Option<End>,
     ) -> Result<()> {
-        if let Some(parsed) =
-            guess.filter(|_| self.pending.is_empty() && self.state == State::Events { is_first: false })
+        if let Some(parsed) = guess
+            .filter(|_| self.pending.is_empty() && self.state == State::Events { is_first: false })
         {
             self.assembler.append(parser, piece, self.offset);
             self.pass(&piece[..parsed]);
@@ -181,7 +209,8 @@ impl Document {
     }
 
     fn end_batch(&mut self, ending: Option<Ending>) {
-        self.ready.push_back(self.assembler.take(self.digester.checkpoint(ending)));
+        self.ready
+            .push_back(self.assembler.take(self.digester.checkpoint(ending)));
     }
 
     fn finish(&mut self, end: End) -> Result<Ending> {
@@ -190,10 +219,14 @@ impl Document {
         let is_closed = matches!(self.state, State::Over | State::Rubbish);
         if !self.is_trace
             && (is_closed
-                || self.assembler.batch.properties.iter().all(|property| property.key != "schemaVersion"))
+                || self
+                    .assembler
+                    .properties
+                    .iter()
+                    .all(|property| property.key != kineto::SCHEMA_VERSION))
         {
             return Err(match is_closed {
-                true => ErrorKind::NotATrace("the JSON object has no traceEvents array").into(),
+                true => ErrorKind::NotATrace(NotATrace::OtherJson).into(),
                 false => Error::invalid("the JSON is cut short before any traceEvents array"),
             });
         }
@@ -202,11 +235,19 @@ impl Document {
         // The format lets an array stay open, so that a crashing program leaves a usable trace.
         let lacks_only_brackets = unread == rest.len() && self.is_trace && end == End::Whole;
         if !is_closed && !lacks_only_brackets || end == End::Cut {
-            self.assembler.notes().count_at(Severity::Damaged, CUT_SHORT, offset + unread as u64);
+            self.assembler
+                .notes()
+                .count_at(Severity::Damaged, CUT_SHORT, offset + unread as u64);
             Ok(Ending::Open)
-        } else if !is_closed && !self.dialect.is_lines {
-            let severity = if self.dialect.is_object { Severity::Repaired } else { Severity::Remark };
-            self.assembler.notes().count_at(severity, MISSING_BRACKETS, offset + unread as u64);
+        } else if !is_closed && !self.framing.is_lines {
+            let severity = if self.framing.is_object {
+                Severity::Repaired
+            } else {
+                Severity::Remark
+            };
+            self.assembler
+                .notes()
+                .count_at(severity, MISSING_BRACKETS, offset + unread as u64);
             Ok(Ending::Open)
         } else {
             Ok(Ending::Closed)
@@ -220,18 +261,21 @@ impl Document {
             State::Start => {
                 let start = content_start(text);
 
-                self.is_trace = !self.dialect.is_object;
-                let state = if self.dialect.is_object {
+                self.is_trace = !self.framing.is_object;
+                let state = if self.framing.is_object {
                     State::Members { is_first: true }
                 } else {
                     State::Events { is_first: true }
                 };
-                (start + usize::from(!self.dialect.is_lines), state)
+                (start + usize::from(!self.framing.is_lines), state)
             }
             State::Events { is_first } => {
                 let parsed = parser
                     .parse(text, is_first, is_last)
-                    .map_err(|error| Error { offset: error.offset.map(|at| self.offset + at), ..error })?;
+                    .map_err(|error| Error {
+                        offset: error.offset.map(|at| self.offset + at),
+                        ..error
+                    })?;
                 if parsed > 0 {
                     self.assembler.append(parser, text, self.offset);
                     self.state = State::Events { is_first: false };
@@ -239,8 +283,8 @@ impl Document {
                 }
                 let close = skip_separator(text, 0);
                 match text.get(close) {
-                    Some(b']') if !self.dialect.is_lines => self.check_commas(&text[..close], 0),
-                    Some(b'"' | b'}') if is_last && self.dialect.is_object => {
+                    Some(b']') if !self.framing.is_lines => self.check_commas(&text[..close], 0),
+                    Some(b'"' | b'}') if is_last && self.framing.is_object => {
                         self.assembler.notes().count_at(
                             Severity::Repaired,
                             MISSING_BRACKETS,
@@ -252,7 +296,11 @@ impl Document {
                 }
                 (
                     close + 1,
-                    if self.dialect.is_object { State::Members { is_first: false } } else { State::Over },
+                    if self.framing.is_object {
+                        State::Members { is_first: false }
+                    } else {
+                        State::Over
+                    },
                 )
             }
             State::Members { .. } | State::Over
@@ -270,7 +318,11 @@ impl Document {
             State::Members { is_first } => return self.member(text, is_first, is_last),
             State::Over if skip_space(text, 0) < text.len() => {
                 let offset = self.offset + skip_space(text, 0) as u64;
-                self.assembler.notes().count_at(Severity::Damaged, "text after the end of the trace", offset);
+                self.assembler.notes().count_at(
+                    Severity::Damaged,
+                    "text after the end of the trace",
+                    offset,
+                );
                 (text.len(), State::Rubbish)
             }
             state => (text.len(), state),
@@ -285,13 +337,19 @@ impl Document {
     }
 
     fn repair(&mut self, repair: Repair, at: usize) {
-        self.assembler.notes().count_at(Severity::Repaired, repair.describe(), self.offset + at as u64);
+        self.assembler.notes().count_at(
+            Severity::Repaired,
+            repair.describe(),
+            self.offset + at as u64,
+        );
     }
 
     fn check_commas(&mut self, separator: &[u8], expected: usize) {
         match memchr::memchr_iter(b',', separator).nth(expected) {
             Some(at) => self.repair(Repair::StrayComma, at),
-            None if expected > 0 && !separator.contains(&b',') => self.repair(Repair::MissingComma, 0),
+            None if expected > 0 && !separator.contains(&b',') => {
+                self.repair(Repair::MissingComma, 0)
+            }
             None => {}
         }
     }
@@ -307,7 +365,8 @@ impl Document {
             Ok(member) => member,
             Err(Stop::Incomplete) => return Ok(None),
             Err(stop) => {
-                stop.limit().map_or(Ok(()), |error| Err(error.at(self.offset + start as u64)))?;
+                stop.limit()
+                    .map_or(Ok(()), |error| Err(error.at(self.offset + start as u64)))?;
                 let offset = self.offset + start as u64;
                 self.assembler.notes().count_at(
                     Severity::Damaged,
@@ -321,15 +380,22 @@ impl Document {
             }
         };
         self.check_commas(&text[..start], usize::from(!is_first));
-        member.repairs.iter().for_each(|&(repair, at)| self.repair(repair, at));
+        member
+            .repairs
+            .iter()
+            .for_each(|&(repair, at)| self.repair(repair, at));
         let Some(json) = member.json else {
             self.is_trace = true;
             return Ok(self.keep(&text[..member.end], State::Events { is_first: true }));
         };
         self.keep(&text[..member.value_start], after_member);
-        let property = Property { key: member.key, json };
-        facts::learn(&mut self.assembler.batch.facts, &property);
-        self.assembler.keep_property(property, &text[member.value_start..member.end]);
+        let property = Property {
+            key: member.key,
+            json,
+        };
+        facts::learn(&mut self.assembler.facts, &property);
+        self.assembler
+            .keep_property(property, &text[member.value_start..member.end]);
         Ok(Some(member.end))
     }
 }

@@ -37,13 +37,22 @@ pub struct Mark(TimeReader, TimeReader, usize, usize);
 impl Draft {
     pub fn new(in_nanoseconds: bool) -> Self {
         let time = TimeReader::new(in_nanoseconds);
-        Self { start: time, duration: time, slots: Vec::new(), odd_times: Vec::new(), finished: (0, 0) }
+        Self {
+            start: time,
+            duration: time,
+            slots: Vec::new(),
+            odd_times: Vec::new(),
+            finished: (0, 0),
+        }
     }
 
     /// Forgets every event, and keeps the memory.
     pub fn clear(&mut self, in_nanoseconds: bool) {
-        (self.start, self.duration, self.finished) =
-            (TimeReader::new(in_nanoseconds), TimeReader::new(in_nanoseconds), (0, 0));
+        (self.start, self.duration, self.finished) = (
+            TimeReader::new(in_nanoseconds),
+            TimeReader::new(in_nanoseconds),
+            (0, 0),
+        );
         self.begin();
     }
 
@@ -58,14 +67,27 @@ impl Draft {
 
     #[inline(always)]
     pub fn finish(&mut self, site: u32) -> Row {
-        let ((start, start_form), (duration, duration_form)) = (self.start.commit(), self.duration.commit());
+        let ((start, start_form), (duration, duration_form)) =
+            (self.start.commit(), self.duration.commit());
         self.finished = (self.slots.len(), self.odd_times.len());
-        Row { start, duration, site, slot_end: self.slots.len() as u32, start_form, duration_form }
+        Row {
+            start,
+            duration,
+            site,
+            slot_end: self.slots.len() as u32,
+            start_form,
+            duration_form,
+        }
     }
 
     #[inline(always)]
     pub fn mark(&self) -> Mark {
-        Mark(self.start, self.duration, self.slots.len(), self.odd_times.len())
+        Mark(
+            self.start,
+            self.duration,
+            self.slots.len(),
+            self.odd_times.len(),
+        )
     }
 
     pub fn rewind(&mut self, Mark(start, duration, slots, odd_times): Mark) {
@@ -84,10 +106,19 @@ impl Draft {
             Class::Start => self.start.read(text, at, &mut self.odd_times),
             Class::Duration => self.duration.read(text, at, &mut self.odd_times),
             _ => {
-                let (mark, bare) =
-                    (self.mark(), if class == Class::QuotedStart { Class::Start } else { Class::Duration });
-                let end = quoted(text, at, |text, at| Some(((), self.read_as(bare, text, at)?)));
-                end.map(|((), end)| end).or_else(|| (self.rewind(mark), None).1)
+                let (mark, bare) = (
+                    self.mark(),
+                    if class == Class::QuotedStart {
+                        Class::Start
+                    } else {
+                        Class::Duration
+                    },
+                );
+                let end = quoted(text, at, |text, at| {
+                    Some(((), self.read_as(bare, text, at)?))
+                });
+                end.map(|((), end)| end)
+                    .or_else(|| (self.rewind(mark), None).1)
             }
         }
     }
@@ -103,10 +134,16 @@ impl Draft {
         let typed = match policy {
             Policy::Start => time(Class::Start, Class::QuotedStart),
             Policy::Duration => time(Class::Duration, Class::QuotedDuration),
-            Policy::Free if first != b'[' => read_any_slot(text, at)
-                .map(|(slot_type, bits, end)| (self.slots.push(bits), (Class::Slot(slot_type), end)).1),
-            Policy::Phase => matches!(text.get(at..at + 3), Some([b'"', b'#'..=b'[' | b']'..=b'~', b'"']))
-                .then_some((Class::Phase, at + 3)),
+            Policy::Free if first != b'[' => {
+                read_any_slot(text, at).map(|(slot_type, bits, end)| {
+                    (self.slots.push(bits), (Class::Slot(slot_type), end)).1
+                })
+            }
+            Policy::Phase => matches!(
+                text.get(at..at + 3),
+                Some([b'"', b'#'..=b'[' | b']'..=b'~', b'"'])
+            )
+            .then_some((Class::Phase, at + 3)),
             _ => None,
         };
         match first {
@@ -131,14 +168,24 @@ impl Draft {
     /// Reads a value that the tokenizer has delimited, and that need not be valid JSON.
     pub fn read_span(&mut self, policy: Policy, text: &[u8], span: Range<usize>) -> Class {
         let mark = self.mark();
-        if let Some((class, _)) = self.read(policy, text, span.start).filter(|&(_, end)| end == span.end) {
+        if let Some((class, _)) = self
+            .read(policy, text, span.start)
+            .filter(|&(_, end)| end == span.end)
+        {
             return class;
         }
         self.rewind(mark);
         let raw = &text[span];
         match policy {
-            Policy::Start if self.start.read_verbatim(raw, &mut self.odd_times).is_some() => Class::Start,
-            Policy::Duration if self.duration.read_verbatim(raw, &mut self.odd_times).is_some() => {
+            Policy::Start if self.start.read_verbatim(raw, &mut self.odd_times).is_some() => {
+                Class::Start
+            }
+            Policy::Duration
+                if self
+                    .duration
+                    .read_verbatim(raw, &mut self.odd_times)
+                    .is_some() =>
+            {
                 Class::Duration
             }
             _ if raw.starts_with(b"\"") => Class::Text,

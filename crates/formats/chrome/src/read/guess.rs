@@ -20,7 +20,9 @@ pub struct Guesser {
 
 impl Default for Guesser {
     fn default() -> Self {
-        let history = vec![UNKNOWN; HISTORY].try_into().expect("the size is right");
+        let history = vec![UNKNOWN; HISTORY]
+            .try_into()
+            .expect("the size is right");
         Self {
             history,
             next: 0,
@@ -75,6 +77,10 @@ impl Guesser {
         self.push(site);
         let after_three = self.after_three[self.three()];
         let is_genuine = self.history[usize::from(after_three.wrapping_sub(1))] == site;
-        self.followed = if is_genuine { after_three } else { self.after_one[self.one()] };
+        self.followed = if is_genuine {
+            after_three
+        } else {
+            self.after_one[self.one()]
+        };
     }
 }

@@ -23,7 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 use tracereel_model::{Batch, Result, Source};
 
-use self::document::{Dialect, Document};
+use self::document::{Document, Framing};
 use self::parser::Parser;
 use tracereel_json::Turns;
 
@@ -38,7 +38,9 @@ pub fn looks_like_json(head: &[u8]) -> bool {
 /// Whether `head` has nothing but brackets and commas, as `[]` has, so that nothing shows it to be a trace.
 pub fn is_blank_json(head: &[u8]) -> bool {
     let content = &head[document::content_start(head)..];
-    content.iter().all(|byte| b"[]{},".contains(byte) || byte.is_ascii_whitespace())
+    content
+        .iter()
+        .all(|byte| b"[]{},".contains(byte) || byte.is_ascii_whitespace())
 }
 
 /// A Chrome JSON trace, read in blocks.
@@ -56,14 +58,24 @@ impl<R: Read + Send> ChromeSource<R> {
     /// # Errors
     /// Fails if the first block shows that this is no trace.
     pub fn new(input: R, expected_bytes: usize) -> Result<Self> {
-        let mut pieces = Pieces { input, carry: Vec::new(), end: None };
+        let mut pieces = Pieces {
+            input,
+            carry: Vec::new(),
+            end: None,
+        };
         let mut head = Vec::new();
         let length = pieces.fill(&mut head)?;
         head.truncate(length);
-        let dialect = Dialect::of(&head)?;
+        let framing = Framing::of(&head)?;
         pieces.carry = head;
-        let workers = (0..rayon::current_num_threads()).map(|_| (Parser::new(dialect), Vec::new())).collect();
-        Ok(Self { pieces, document: Document::new(dialect, expected_bytes), workers })
+        let workers = (0..rayon::current_num_threads())
+            .map(|_| (Parser::new(framing), Vec::new()))
+            .collect();
+        Ok(Self {
+            pieces,
+            document: Document::new(framing, expected_bytes),
+            workers,
+        })
     }
 
     /// Reads pieces until a batch is full or the input ends.
@@ -71,25 +83,33 @@ impl<R: Read + Send> ChromeSource<R> {
         let stop = AtomicBool::new(false);
         let pieces = Mutex::new(&mut self.pieces);
         let turns = Turns::new((&mut self.document, Ok(())));
-        self.workers.par_iter_mut().with_max_len(1).for_each(|(parser, buffer)| {
-            while !stop.load(Ordering::Relaxed) {
-                // The lock is poisoned if another thread has panicked, which rayon is about to pass on.
-                let Ok(mut pieces) = pieces.lock() else { break };
-                let Some(piece) = pieces.next(buffer).transpose() else { break };
-                let ticket = turns.draw();
-                drop(pieces);
-                let guess = piece.as_ref().ok().and_then(|piece| parser.guess(&buffer[..piece.length]));
-                let goes_on = ticket.take_turn(|(document, outcome)| {
-                    if outcome.is_ok() {
-                        *outcome = piece.and_then(|piece| {
-                            document.take(parser, &buffer[..piece.length], guess, piece.end)
-                        });
-                    }
-                    outcome.is_ok() && document.ready.is_empty()
-                });
-                stop.fetch_or(goes_on != Some(true), Ordering::Relaxed);
-            }
-        });
+        self.workers
+            .par_iter_mut()
+            .with_max_len(1)
+            .for_each(|(parser, buffer)| {
+                while !stop.load(Ordering::Relaxed) {
+                    // The lock is poisoned if another thread has panicked, which rayon is about to pass on.
+                    let Ok(mut pieces) = pieces.lock() else { break };
+                    let Some(piece) = pieces.next(buffer).transpose() else {
+                        break;
+                    };
+                    let ticket = turns.draw();
+                    drop(pieces);
+                    let guess = piece
+                        .as_ref()
+                        .ok()
+                        .and_then(|piece| parser.guess(&buffer[..piece.length]));
+                    let goes_on = ticket.take_turn(|(document, outcome)| {
+                        if outcome.is_ok() {
+                            *outcome = piece.and_then(|piece| {
+                                document.take(parser, &buffer[..piece.length], guess, piece.end)
+                            });
+                        }
+                        outcome.is_ok() && document.ready.is_empty()
+                    });
+                    stop.fetch_or(goes_on != Some(true), Ordering::Relaxed);
+                }
+            });
         let (_, outcome) = turns.into_inner();
         outcome
     }
@@ -137,7 +157,9 @@ impl<R: Read> Pieces<R> {
             match self.input.read(&mut buffer[length..]) {
                 Ok(0) => self.end = Some(End::Whole),
                 Ok(count) => length += count,
-                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.end = Some(End::Cut),
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                    self.end = Some(End::Cut)
+                }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(error.into()),
             }
@@ -149,12 +171,20 @@ impl<R: Read> Pieces<R> {
         if self.end == Some(End::Past) {
             return Ok(None);
         }
-        let length = self.fill(buffer).inspect_err(|_| self.end = Some(End::Past))?;
+        let length = self
+            .fill(buffer)
+            .inspect_err(|_| self.end = Some(End::Past))?;
         if self.end.is_some() {
-            return Ok(Some(Piece { length, end: self.end.replace(End::Past) }));
+            return Ok(Some(Piece {
+                length,
+                end: self.end.replace(End::Past),
+            }));
         }
         let cut = boundary::last(&buffer[..length]).unwrap_or(length);
         self.carry.extend_from_slice(&buffer[cut..length]);
-        Ok(Some(Piece { length: cut, end: None }))
+        Ok(Some(Piece {
+            length: cut,
+            end: None,
+        }))
     }
 }

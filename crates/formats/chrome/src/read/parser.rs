@@ -14,7 +14,7 @@ use tracereel_model::{Error, Notes, Result, Severity, limits};
 use super::PIECE_BYTES;
 use super::assemble::Imports;
 use super::boundary::{self, can_follow_event, skip_separator};
-use super::document::Dialect;
+use super::document::Framing;
 use super::draft::{Draft, Row, SHALLOW};
 use super::guess::Guesser;
 use super::shape::{Class, Found, Key, Policy, Shapes, is_at};
@@ -39,7 +39,7 @@ pub struct Parser {
     pub shapes: Shapes,
     pub sites: SeenSites,
     pub imports: Imports,
-    dialect: Dialect,
+    framing: Framing,
     pub draft: Draft,
     guesser: Guesser,
     found: Vec<Found>,
@@ -71,14 +71,14 @@ enum Scanned {
 }
 
 impl Parser {
-    pub fn new(dialect: Dialect) -> Self {
+    pub fn new(framing: Framing) -> Self {
         Self {
             run: Run::default(),
             shapes: Shapes::default(),
             sites: SeenSites::default(),
             imports: Imports::default(),
-            dialect,
-            draft: Draft::new(dialect.in_nanoseconds),
+            framing,
+            draft: Draft::new(framing.in_nanoseconds),
             guesser: Guesser::default(),
             found: Vec::new(),
             tokens: Vec::new(),
@@ -100,15 +100,23 @@ impl Parser {
         loop {
             let guess = self.guesser.guess();
             let is_first = opens_array && at == 0;
-            let (site, end) = match self.sites.read_as(guess, text, at, &mut self.draft).filter(|_| !is_first)
+            let (site, end) = match self
+                .sites
+                .read_as(guess, text, at, &mut self.draft)
+                .filter(|_| !is_first)
             {
                 Some(end) => {
                     self.guesser.confirm(guess);
                     (guess, end)
                 }
                 None => match self.after_miss(guess, text, at, is_first, is_last_text)? {
-                    Outcome::Event { site, end, is_cacheable } => {
-                        self.guesser.correct(if is_cacheable { site } else { UNKNOWN });
+                    Outcome::Event {
+                        site,
+                        end,
+                        is_cacheable,
+                    } => {
+                        self.guesser
+                            .correct(if is_cacheable { site } else { UNKNOWN });
                         (site, end)
                     }
                     Outcome::Skipped { end } => {
@@ -129,9 +137,9 @@ impl Parser {
 
     fn begin_run(&mut self) {
         if self.sites.size_in_bytes() + self.shapes.size_in_bytes() > CACHE_BYTES {
-            *self = Self::new(self.dialect);
+            *self = Self::new(self.framing);
         }
-        self.draft.clear(self.dialect.in_nanoseconds);
+        self.draft.clear(self.framing.in_nanoseconds);
         self.next_boundary = None;
         self.run.rows.clear();
         self.run.skipped.clear();
@@ -154,7 +162,11 @@ impl Parser {
                 .then(|| self.sites.read_as(successor, text, at, &mut self.draft))
                 .flatten()
             {
-                return Ok(Outcome::Event { site: successor, end, is_cacheable: true });
+                return Ok(Outcome::Event {
+                    site: successor,
+                    end,
+                    is_cacheable: true,
+                });
             }
             if let Some((shape, end)) = self.as_known_shape(text, at) {
                 return Ok(Outcome::Event {
@@ -179,19 +191,31 @@ impl Parser {
         while next != 0 {
             let node = self.shapes.nodes[next as usize];
             next = node.sibling;
-            if !is_at(&self.shapes.text, node.text_start as usize, node.text_length as usize, text, at) {
+            if !is_at(
+                &self.shapes.text,
+                node.text_start as usize,
+                node.text_length as usize,
+                text,
+                at,
+            ) {
                 continue;
             }
             let start = at + node.text_length as usize;
             if node.class == Class::End {
-                self.found.push(Found { class: Class::End, span: start..start });
+                self.found.push(Found {
+                    class: Class::End,
+                    span: start..start,
+                });
                 return (start - first <= LONG_EVENT && can_follow_event(&text[start..]))
                     .then_some((node.child, start));
             }
             let mark = self.draft.mark();
             match self.draft.read(node.policy, text, start) {
                 Some((class, end)) if class == node.class => {
-                    self.found.push(Found { class, span: start..end });
+                    self.found.push(Found {
+                        class,
+                        span: start..end,
+                    });
                     (at, next) = (end, node.child);
                 }
                 _ => self.draft.rewind(mark),
@@ -201,34 +225,66 @@ impl Parser {
     }
 
     #[inline(never)]
-    fn tokenize(&mut self, text: &[u8], at: usize, is_first: bool, is_last_text: bool) -> Result<Outcome> {
+    fn tokenize(
+        &mut self,
+        text: &[u8],
+        at: usize,
+        is_first: bool,
+        is_last_text: bool,
+    ) -> Result<Outcome> {
         let start = skip_separator(text, at);
-        if text.get(start).is_none_or(|&byte| byte == b']' && !self.dialect.is_lines) {
+        if text
+            .get(start)
+            .is_none_or(|&byte| byte == b']' && !self.framing.is_lines)
+        {
             return Ok(Outcome::Stop);
         }
-        let scanned = self.scan_event(text, start, is_last_text).map_err(|error| error.at(start as u64))?;
+        let scanned = self
+            .scan_event(text, start, is_last_text)
+            .map_err(|error| error.at(start as u64))?;
         let (end, mut repairs) = match scanned {
             Scanned::Event(end, repairs) => (end, repairs),
             Scanned::Nothing => return Ok(Outcome::Stop),
             Scanned::Damage(end) => {
-                self.run.notes.count_at(Severity::Damaged, "events that cannot be understood", start as u64);
+                self.run.notes.count_at(
+                    Severity::Damaged,
+                    "events that cannot be understood",
+                    start as u64,
+                );
                 return Ok(Outcome::Skipped { end });
             }
         };
         if end - start > limits::EVENT_BYTES {
-            return Err(Error::limit("the size of an event in bytes", limits::EVENT_BYTES).at(start as u64));
+            return Err(
+                Error::limit("the size of an event in bytes", limits::EVENT_BYTES).at(start as u64),
+            );
         }
         let commas = text[at..start].iter().filter(|&&byte| byte == b',').count();
-        let follows_damage = self.run.skipped.last().is_some_and(|(_, skipped)| skipped.end == at);
-        if !self.dialect.is_lines && !follows_damage && commas != usize::from(!is_first) {
-            repairs.push((if commas == 0 { Repair::MissingComma } else { Repair::StrayComma }, at));
+        let follows_damage = self
+            .run
+            .skipped
+            .last()
+            .is_some_and(|(_, skipped)| skipped.end == at);
+        if !self.framing.is_lines && !follows_damage && commas != usize::from(!is_first) {
+            repairs.push((
+                if commas == 0 {
+                    Repair::MissingComma
+                } else {
+                    Repair::StrayComma
+                },
+                at,
+            ));
         }
         for &(repair, offset) in &repairs {
-            self.run.notes.count_at(Severity::Repaired, repair.describe(), offset as u64);
+            self.run
+                .notes
+                .count_at(Severity::Repaired, repair.describe(), offset as u64);
         }
         let (keys, mut is_plain) = self.read_tokens(text, end);
         is_plain &= keys.iter().all(|key| usize::from(key.depth) <= SHALLOW);
-        for (policy, Found { class, span }) in keys.iter().filter_map(|key| key.policy).zip(&self.found) {
+        for (policy, Found { class, span }) in
+            keys.iter().filter_map(|key| key.policy).zip(&self.found)
+        {
             if matches!(policy, Policy::Start | Policy::Duration)
                 && !class.varies()
                 && &text[span.clone()] != b"null"
@@ -242,32 +298,50 @@ impl Parser {
             }
         }
         let shape = self.shapes.intern(text, at, &self.found, &keys);
-        let is_cacheable = is_plain && repairs.is_empty() && (commas == 1 || self.dialect.is_lines);
+        let is_cacheable = is_plain && repairs.is_empty() && (commas == 1 || self.framing.is_lines);
         if is_cacheable {
             self.shapes.learn(shape, text, at, &self.found, &keys);
         }
-        Ok(Outcome::Event { site: self.sites.intern(shape, text, at, &self.found), end, is_cacheable })
+        Ok(Outcome::Event {
+            site: self.sites.intern(shape, text, at, &self.found),
+            end,
+            is_cacheable,
+        })
     }
 
     /// Tokenizes the event at `start`: strictly if that works, and else as its producer meant it.
     fn scan_event(&mut self, text: &[u8], start: usize, is_last_text: bool) -> Result<Scanned> {
         let is_object = text[start] == b'{';
-        let strict = if is_object { scan_into(text, start, &mut self.tokens) } else { Err(Stop::Invalid) };
+        let strict = if is_object {
+            scan_into(text, start, &mut self.tokens)
+        } else {
+            Err(Stop::Invalid)
+        };
         strict.err().and_then(Stop::limit).map_or(Ok(()), Err)?;
         match strict {
-            Ok(end) if can_follow_event(&text[end..]) => return Ok(Scanned::Event(end, Vec::new())),
+            Ok(end) if can_follow_event(&text[end..]) => {
+                return Ok(Scanned::Event(end, Vec::new()));
+            }
             Err(Stop::Incomplete) if !is_last_text => return Ok(Scanned::Nothing),
             _ => {}
         }
         // A string may not run on into the next event.
-        let known = self.next_boundary.filter(|known| known.is_none_or(|next| next > start));
+        let known = self
+            .next_boundary
+            .filter(|known| known.is_none_or(|next| next > start));
         let next = if is_object {
-            *self.next_boundary.insert(known.unwrap_or_else(|| boundary::next(text, start)))
+            *self
+                .next_boundary
+                .insert(known.unwrap_or_else(|| boundary::next(text, start)))
         } else {
             boundary::next_event(text, start)
         };
-        let Some(limit) = next.or(is_last_text.then_some(text.len())) else { return Ok(Scanned::Nothing) };
-        match is_object.then(|| scan_tolerantly(&text[..limit], start, &mut self.tokens, can_follow_event)) {
+        let Some(limit) = next.or(is_last_text.then_some(text.len())) else {
+            return Ok(Scanned::Nothing);
+        };
+        match is_object
+            .then(|| scan_tolerantly(&text[..limit], start, &mut self.tokens, can_follow_event))
+        {
             Some(Ok((end, repairs))) => return Ok(Scanned::Event(end, repairs)),
             Some(Err(stop)) => stop.limit().map_or(Ok(()), Err)?,
             None => {}
@@ -278,11 +352,12 @@ impl Parser {
                 .map_or(Scanned::Damage(end), |end| Scanned::Event(end, Vec::new())));
         }
         let array_end = || super::document::array_end(text, start);
-        let lacks_bracket = self.dialect.is_object && b"\"}".contains(&text[start]);
+        let lacks_bracket = self.framing.is_object && b"\"}".contains(&text[start]);
         Ok(match next {
             Some(next) => Scanned::Damage(next),
             None if lacks_bracket
-                || (is_object && (strict == Err(Stop::Incomplete) || !text[start..].contains(&b'}'))) =>
+                || (is_object
+                    && (strict == Err(Stop::Incomplete) || !text[start..].contains(&b'}'))) =>
             {
                 Scanned::Nothing
             }
@@ -297,15 +372,20 @@ impl Parser {
         while let Some(token) = tokens.next() {
             let mut span = token.span.clone();
             match token.kind {
-                TokenKind::Key => {
-                    keys.push(Key { name: unescape(&text[span]).into_owned(), depth, policy: None })
-                }
+                TokenKind::Key => keys.push(Key {
+                    name: unescape(&text[span]).into_owned(),
+                    depth,
+                    policy: None,
+                }),
                 TokenKind::OpenMap => depth += 1,
                 TokenKind::Close => depth = depth.saturating_sub(1),
                 kind => {
                     let mut open = usize::from(kind == TokenKind::OpenList);
                     while let Some(inner) = (open > 0).then(|| tokens.next()).flatten() {
-                        open += usize::from(matches!(inner.kind, TokenKind::OpenList | TokenKind::OpenMap));
+                        open += usize::from(matches!(
+                            inner.kind,
+                            TokenKind::OpenList | TokenKind::OpenMap
+                        ));
                         open -= usize::from(inner.kind == TokenKind::Close);
                         span.end = inner.span.end;
                     }
@@ -318,7 +398,12 @@ impl Parser {
         }
         let mut is_plain = true;
         for time in [Policy::Start, Policy::Duration] {
-            for overridden in keys.iter_mut().rev().filter(|key| key.policy == Some(time)).skip(1) {
+            for overridden in keys
+                .iter_mut()
+                .rev()
+                .filter(|key| key.policy == Some(time))
+                .skip(1)
+            {
                 (overridden.policy, is_plain) = (Some(Policy::Constant), false);
             }
         }
@@ -328,7 +413,10 @@ impl Parser {
             let class = self.draft.read_span(policy, text, span.clone());
             self.found.push(Found { class, span });
         }
-        self.found.push(Found { class: Class::End, span: end..end });
+        self.found.push(Found {
+            class: Class::End,
+            span: end..end,
+        });
         (keys, is_plain)
     }
 }

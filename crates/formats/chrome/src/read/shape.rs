@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tracereel_model::bytes::put_counted;
-use tracereel_model::{Field, Holds, Interner, SlotType};
+use tracereel_model::{Holds, Interner, SlotType};
 use wide::u8x32;
 
 use crate::spelling::part;
@@ -31,7 +31,7 @@ impl Policy {
             (0, "ts") => Self::Start,
             (0, "dur") => Self::Duration,
             (0, "name" | "cat" | "pid" | "tid") => Self::Constant,
-            _ if Field::describes_site(key) => Self::Constant,
+            _ if tracereel_dialects::describes_site(key) => Self::Constant,
             _ => Self::Free,
         }
     }
@@ -98,11 +98,18 @@ pub struct Shape {
 impl Shape {
     fn new(text: &[u8], start: usize, found: &[Found], keys: &[Key]) -> Self {
         let valued = keys.iter().filter(|key| key.policy.is_some());
-        let mut parts: Vec<u8> = valued.zip(found).map(|(key, found)| part_for(key, found.class)).collect();
+        let mut parts: Vec<u8> = valued
+            .zip(found)
+            .map(|(key, found)| part_for(key, found.class))
+            .collect();
         // Of two keys with one name the last counts, and the other is kept as a plain field.
         let mut taken = [false; part::DURATION as usize + 1];
         for part in parts.iter_mut().rev() {
-            *part = if std::mem::replace(&mut taken[usize::from(*part)], true) { part::FIELD } else { *part };
+            *part = if std::mem::replace(&mut taken[usize::from(*part)], true) {
+                part::FIELD
+            } else {
+                *part
+            };
         }
         parts.push(part::END);
 
@@ -110,7 +117,13 @@ impl Shape {
         let fields = keys.iter().filter_map(|key| {
             let holds = match key.policy.and_then(|_| values.next()) {
                 None => Holds::Map,
-                Some((&part::FIELD, Found { class: Class::Slot(slot_type), .. })) => Holds::Slot(*slot_type),
+                Some((
+                    &part::FIELD,
+                    Found {
+                        class: Class::Slot(slot_type),
+                        ..
+                    },
+                )) => Holds::Slot(*slot_type),
                 Some((&part::FIELD, _)) => Holds::Constant,
                 Some(_) => return None,
             };
@@ -125,7 +138,11 @@ impl Shape {
             spelling.push(part);
             at = span.end - quote;
         }
-        Self { parts, fields, spelling }
+        Self {
+            parts,
+            fields,
+            spelling,
+        }
     }
 }
 
@@ -172,7 +189,12 @@ impl Default for Shapes {
             child: 0,
             sibling: 0,
         };
-        Self { shapes: Vec::new(), signatures: Interner::default(), nodes: vec![root], text: Vec::new() }
+        Self {
+            shapes: Vec::new(),
+            signatures: Interner::default(),
+            nodes: vec![root],
+            text: Vec::new(),
+        }
     }
 }
 
@@ -181,9 +203,12 @@ fn fixed_texts<'a>(
     mut at: usize,
     found: &'a [Found],
 ) -> impl Iterator<Item = (&'a [u8], Class)> {
-    found
-        .iter()
-        .map(move |found| (&text[std::mem::replace(&mut at, found.span.end)..found.span.start], found.class))
+    found.iter().map(move |found| {
+        (
+            &text[std::mem::replace(&mut at, found.span.end)..found.span.start],
+            found.class,
+        )
+    })
 }
 
 impl Shapes {
@@ -203,7 +228,10 @@ impl Shapes {
 
     /// Teaches the trie a shape.
     pub fn learn(&mut self, shape: u32, text: &[u8], start: usize, found: &[Found], keys: &[Key]) {
-        let policies = keys.iter().filter_map(|key| key.policy).chain([Policy::End]);
+        let policies = keys
+            .iter()
+            .filter_map(|key| key.policy)
+            .chain([Policy::End]);
         let mut parent = 0;
         for ((fixed, class), policy) in fixed_texts(text, start, found).zip(policies) {
             let first = self.nodes[parent].child;
@@ -251,14 +279,17 @@ pub const BLOCK: usize = 32;
 /// Whether two blocks start with the same `length` bytes.
 #[inline(always)]
 pub fn blocks_agree(expected: &[u8; BLOCK], found: &[u8; BLOCK], length: usize) -> bool {
-    let same = u8x32::from_array(*expected).simd_eq(u8x32::from_array(*found)).to_bitmask();
+    let same = u8x32::from_array(*expected)
+        .simd_eq(u8x32::from_array(*found))
+        .to_bitmask();
     (!u64::from(same)).trailing_zeros() as usize >= length
 }
 
 /// Whether the `length` bytes of `known` at `known_at` are in `text` at `at`.
 #[inline(always)]
 pub fn is_at(known: &[u8], known_at: usize, length: usize, text: &[u8], at: usize) -> bool {
-    let block = |bytes: &'_ [u8], at: usize| <[u8; BLOCK]>::try_from(bytes.get(at..at + BLOCK)?).ok();
+    let block =
+        |bytes: &'_ [u8], at: usize| <[u8; BLOCK]>::try_from(bytes.get(at..at + BLOCK)?).ok();
     match (block(known, known_at), block(text, at)) {
         (Some(expected), Some(found)) if length <= BLOCK => blocks_agree(&expected, &found, length),
         _ => text.get(at..at + length) == Some(&known[known_at..known_at + length]),

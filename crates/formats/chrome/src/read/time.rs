@@ -19,20 +19,33 @@ pub struct TimeReader {
 
 impl TimeReader {
     pub fn new(in_nanoseconds: bool) -> Self {
-        Self { in_nanoseconds, decimals: 0, ns: 0, form: if in_nanoseconds { form::NANOSECONDS } else { 0 } }
+        Self {
+            in_nanoseconds,
+            decimals: 0,
+            ns: 0,
+            form: if in_nanoseconds { form::NANOSECONDS } else { 0 },
+        }
     }
 
     /// Stands for an event that has no such time.
     #[inline(always)]
     pub fn clear(&mut self) {
         self.ns = 0;
-        self.form = if self.in_nanoseconds { form::NANOSECONDS } else { self.decimals };
+        self.form = if self.in_nanoseconds {
+            form::NANOSECONDS
+        } else {
+            self.decimals
+        };
     }
 
     /// Accepts the time last read as part of an event.
     #[inline(always)]
     pub fn commit(&mut self) -> (i64, u8) {
-        self.decimals = if self.form < form::FINER { self.form } else { self.decimals };
+        self.decimals = if self.form < form::FINER {
+            self.form
+        } else {
+            self.decimals
+        };
         (self.ns, self.form)
     }
 
@@ -40,8 +53,14 @@ impl TimeReader {
     #[inline(always)]
     pub fn read_quickly(&mut self, window: &Window) -> Option<usize> {
         let (time, length) = read_microseconds(window).filter(|_| !self.in_nanoseconds)?;
-        (self.ns, self.form) =
-            (time.ns, if time.is_padded { time.decimals } else { time.decimals.min(self.decimals) });
+        (self.ns, self.form) = (
+            time.ns,
+            if time.is_padded {
+                time.decimals
+            } else {
+                time.decimals.min(self.decimals)
+            },
+        );
         Some(length)
     }
 
@@ -54,11 +73,14 @@ impl TimeReader {
             .unwrap_or_else(|| std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)));
         let mut read = *self;
         let mut length = read.read_quickly(&window);
-        if let Some(whole) =
-            length.filter(|&length| length > 4 && window[length - 4] == b'.' && !ends_at(rest, length))
+        if let Some(whole) = length
+            .filter(|&length| length > 4 && window[length - 4] == b'.' && !ends_at(rest, length))
         {
-            let finer = &rest[whole..]
-                [..rest[whole..].iter().take(LONGEST_TIME).take_while(|byte| byte.is_ascii_digit()).count()];
+            let finer = &rest[whole..][..rest[whole..]
+                .iter()
+                .take(LONGEST_TIME)
+                .take_while(|byte| byte.is_ascii_digit())
+                .count()];
             length = Some(whole + finer.len());
             if ends_at(rest, whole + finer.len()) {
                 (read.ns, read.form) = (read.ns + i64::from(finer[0] >= b'5'), form::FINER);
@@ -71,8 +93,9 @@ impl TimeReader {
             *self = read;
             return Some(at + length);
         }
-        let end =
-            tracereel_json::scan(text, at, drop).ok().filter(|_| matches!(text[at], b'-' | b'0'..=b'9'))?;
+        let end = tracereel_json::scan(text, at, drop)
+            .ok()
+            .filter(|_| matches!(text[at], b'-' | b'0'..=b'9'))?;
         self.read_verbatim(&text[at..end], odd_times).map(|()| end)
     }
 
@@ -84,8 +107,10 @@ impl TimeReader {
             Some((whole, fraction)) => format!("-{}.{fraction:0>3}", whole.trim_start_matches('-')),
             None => str::from_utf8(raw).ok()?.to_owned(),
         };
-        (self.ns, self.form) =
-            (read_scaled(&number, if self.in_nanoseconds { 0 } else { 3 })?, form::VERBATIM);
+        (self.ns, self.form) = (
+            read_scaled(&number, if self.in_nanoseconds { 0 } else { 3 })?,
+            form::VERBATIM,
+        );
         put_counted(odd_times, raw);
         Some(())
     }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tracereel_model::{Packer, PooledField, Value};
+use tracereel_builder::PooledField;
+use tracereel_model::{Packer, Value};
 
 use super::staging::{Recipe, Staging, text};
-use crate::protos::{DebugAnnotation, InternedData, NestedValue};
+use crate::protos::{DebugAnnotation, InternedData, InternedString, NestedValue};
 
+// The values of `nested_type`.
 const NESTED_DICT: i32 = 1;
 const NESTED_ARRAY: i32 = 2;
 
@@ -22,17 +24,13 @@ pub struct Interned {
 
 impl Interned {
     pub fn add(&mut self, data: &InternedData) {
-        let lists = [
-            &data.event_categories,
-            &data.event_names,
-            &data.debug_annotation_names,
-            &data.debug_annotation_string_values,
-        ];
-        for (table, list) in
-            [&mut self.categories, &mut self.names, &mut self.keys, &mut self.strings].into_iter().zip(lists)
-        {
-            table.extend(list.iter().map(|entry| (entry.iid(), text(entry.str()))));
-        }
+        let add = |table: &mut HashMap<u64, Arc<str>>, entries: &[InternedString]| {
+            table.extend(entries.iter().map(|entry| (entry.iid(), text(entry.str()))));
+        };
+        add(&mut self.categories, &data.event_categories);
+        add(&mut self.names, &data.event_names);
+        add(&mut self.keys, &data.debug_annotation_names);
+        add(&mut self.strings, &data.debug_annotation_string_values);
     }
 
     fn key_of(&self, annotation: &DebugAnnotation) -> Option<&Arc<str>> {
@@ -48,7 +46,10 @@ impl Interned {
             .or(annotation.pointer_value.map(Value::Hex));
         if let Some(value) = scalar {
             Content::Scalar(value)
-        } else if let Some(text) = annotation.string_value_iid.and_then(|iid| self.strings.get(&iid)) {
+        } else if let Some(text) = annotation
+            .string_value_iid
+            .and_then(|iid| self.strings.get(&iid))
+        {
             Content::Shared(text)
         } else if let Some(bytes) = &annotation.string_value {
             Content::Text(bytes)
@@ -82,7 +83,9 @@ impl Interned {
             Content::Shared(text) => {
                 fields.push(PooledField::constant(key, depth, staging.pool_shared(text)))
             }
-            Content::Text(bytes) => fields.push(PooledField::constant(key, depth, staging.pool_bytes(bytes))),
+            Content::Text(bytes) => {
+                fields.push(PooledField::constant(key, depth, staging.pool_bytes(bytes)))
+            }
             Content::Map(entries) if depth <= PooledField::DEEPEST_MAP => {
                 fields.push(PooledField::map(key, depth));
                 for entry in entries {
@@ -91,14 +94,22 @@ impl Interned {
             }
             Content::Map(_) | Content::List(_) => {
                 let mut recipe = Recipe::default();
-                self.pack(annotation, &mut Describing { staging, recipe: &mut recipe });
+                self.pack(
+                    annotation,
+                    &mut Describing {
+                        staging,
+                        recipe: &mut recipe,
+                    },
+                );
                 let value = staging.pool_composed(recipe, |packer| self.pack(annotation, packer));
                 fields.extend(value.map(|value| PooledField::constant(key, depth, value)));
             }
             Content::Json(_) | Content::Nested(_) => {
                 let mut packer = Packer::default();
                 self.pack(annotation, &mut packer);
-                staging.builder.pool_field(key, depth, packer.value(), fields);
+                staging
+                    .builder
+                    .pool_field(key, depth, packer.value(), fields);
             }
         }
     }
@@ -201,13 +212,22 @@ fn pack_nested(nested: &NestedValue, out: &mut Packer) {
         }
         (NESTED_ARRAY, _) => {
             out.open_list();
-            nested.array_values.iter().for_each(|item| pack_nested(item, out));
+            for item in &nested.array_values {
+                pack_nested(item, out);
+            }
             out.close();
         }
         (_, Some(string)) => push_text(string, out),
         _ => {
-            let scalar = nested.int_value.map(Value::Int).or(nested.double_value.map(Value::Float));
-            out.push(scalar.or(nested.bool_value.map(Value::Bool)).unwrap_or(Value::Null));
+            let scalar = nested
+                .int_value
+                .map(Value::Int)
+                .or(nested.double_value.map(Value::Float));
+            out.push(
+                scalar
+                    .or(nested.bool_value.map(Value::Bool))
+                    .unwrap_or(Value::Null),
+            );
         }
     }
 }

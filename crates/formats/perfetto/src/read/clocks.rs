@@ -2,30 +2,100 @@
 
 use foldhash::HashMap;
 
-use crate::protos::{CLOCK_BOOTTIME, ClockSnapshot, SEQUENCE_CLOCKS};
+use crate::protos::{self, CLOCK_BOOTTIME, ClockSnapshot, SEQUENCE_CLOCKS};
 
 /// Several times the number of built-in clocks. Each is searched for every event, so there must be a bound.
 const MOST_RELATED_CLOCKS: usize = 32;
+/// A sequence's clock is tied to a built-in one, and that to the trace's.
+const MOST_HOPS: u8 = 2;
 
-/// A clock's id and, if it belongs to one sequence, that sequence's.
-type Key = (u32, u32);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ClockKey {
+    id: u32,
+    /// 0 unless the clock belongs to one sequence.
+    sequence: u32,
+}
 
-fn key(clock: u32, sequence: u32) -> Key {
-    (clock, if SEQUENCE_CLOCKS.contains(&clock) { sequence } else { 0 })
+impl ClockKey {
+    fn new(id: u32, sequence: u32) -> Self {
+        Self {
+            id,
+            sequence: if SEQUENCE_CLOCKS.contains(&id) {
+                sequence
+            } else {
+                0
+            },
+        }
+    }
+}
+
+/// One clock's part of a snapshot.
+struct Reading {
+    key: ClockKey,
+    unit_ns: i64,
+    ns: i64,
+    is_incremental: bool,
+}
+
+impl Reading {
+    fn new(clock: &protos::Clock, sequence: u32) -> Self {
+        let unit_ns = clock.unit_multiplier_ns.unwrap_or(1).max(1) as i64;
+        Self {
+            key: ClockKey::new(clock.clock_id(), sequence),
+            unit_ns,
+            ns: (clock.timestamp() as i64).wrapping_mul(unit_ns),
+            is_incremental: clock.is_incremental(),
+        }
+    }
+}
+
+/// How far another clock is ahead, from some time of this one on.
+#[derive(Clone, Copy)]
+struct Offset {
+    from_ns: i64,
+    ahead_ns: i64,
+}
+
+struct Relation {
+    other: ClockKey,
+    offsets: Vec<Offset>,
 }
 
 #[derive(Default)]
-struct Clock {
+struct KnownClock {
     unit_ns: i64,
     /// The last reading, if readings are increments.
     running_ns: Option<i64>,
-    /// For each other clock that it was read together with, both readings each time.
-    pairs: Vec<(Key, Vec<(i64, i64)>)>,
+    /// One for each clock that it was read together with.
+    relations: Vec<Relation>,
+}
+
+impl KnownClock {
+    fn relate(&mut self, other: ClockKey, offset: Offset, trace_clock: ClockKey) {
+        let has_room = self.relations.len() < MOST_RELATED_CLOCKS || other == trace_clock;
+        match self
+            .relations
+            .iter_mut()
+            .find(|relation| relation.other == other)
+        {
+            Some(relation)
+                if relation
+                    .offsets
+                    .last()
+                    .is_some_and(|last| last.ahead_ns == offset.ahead_ns) => {}
+            Some(relation) => relation.offsets.push(offset),
+            None if has_room => self.relations.push(Relation {
+                other,
+                offsets: vec![offset],
+            }),
+            None => {}
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Clocks {
-    clocks: HashMap<Key, Clock>,
+    clocks: HashMap<ClockKey, KnownClock>,
     primary: Option<u32>,
 }
 
@@ -35,38 +105,26 @@ impl Clocks {
         self.primary.unwrap_or(CLOCK_BOOTTIME)
     }
 
+    fn trace_clock_key(&self) -> ClockKey {
+        ClockKey::new(self.trace_clock(), 0)
+    }
+
     pub fn add(&mut self, snapshot: &ClockSnapshot, sequence: u32) {
         self.primary = self.primary.or(snapshot.primary_trace_clock);
-        let trace_clock = (self.trace_clock(), 0);
-        let readings = snapshot.clocks.iter().take(MOST_RELATED_CLOCKS).map(|clock| {
-            let unit_ns = clock.unit_multiplier_ns.unwrap_or(1).max(1) as i64;
-            (
-                key(clock.clock_id(), sequence),
-                unit_ns,
-                (clock.timestamp() as i64).wrapping_mul(unit_ns),
-                clock.is_incremental(),
-            )
-        });
-        for (from, unit_ns, ns, is_incremental) in readings.clone() {
-            let clock = self.clocks.entry(from).or_default();
-            (clock.unit_ns, clock.running_ns) = (unit_ns, is_incremental.then_some(ns));
-            for (to, _, other_ns, _) in
-                readings.clone().filter(|&(to, ..)| to != from && !SEQUENCE_CLOCKS.contains(&to.0))
-            {
-                let known = clock.pairs.iter().position(|(known, _)| *known == to);
-                let index = known.unwrap_or(clock.pairs.len());
-                if known.is_none() {
-                    if index >= MOST_RELATED_CLOCKS && to != trace_clock {
-                        continue;
-                    }
-                    clock.pairs.push((to, Vec::new()));
-                }
-                let pairs = &mut clock.pairs[index].1;
-                if pairs
-                    .last()
-                    .is_none_or(|&(last, other)| other.wrapping_sub(last) != other_ns.wrapping_sub(ns))
-                {
-                    pairs.push((ns, other_ns));
+        let trace_clock = self.trace_clock_key();
+        let stated = snapshot.clocks.iter().take(MOST_RELATED_CLOCKS);
+        let readings: Vec<_> = stated.map(|clock| Reading::new(clock, sequence)).collect();
+        for own in &readings {
+            let clock = self.clocks.entry(own.key).or_default();
+            clock.unit_ns = own.unit_ns;
+            clock.running_ns = own.is_incremental.then_some(own.ns);
+            for other in &readings {
+                if other.key != own.key && !SEQUENCE_CLOCKS.contains(&other.key.id) {
+                    let offset = Offset {
+                        from_ns: own.ns,
+                        ahead_ns: other.ns.wrapping_sub(own.ns),
+                    };
+                    clock.relate(other.key, offset, trace_clock);
                 }
             }
         }
@@ -74,23 +132,62 @@ impl Clocks {
 
     /// A packet's timestamp in nanoseconds of the trace's clock. A clock that no snapshot relates to it is taken as it is.
     pub fn resolve(&mut self, clock: u32, sequence: u32, timestamp: u64) -> i64 {
-        let from = key(clock, sequence);
-        let Some(clock) = self.clocks.get_mut(&from) else { return timestamp as i64 };
-        let ns = (timestamp as i64).wrapping_mul(clock.unit_ns).wrapping_add(clock.running_ns.unwrap_or(0));
-        clock.running_ns = clock.running_ns.map(|_| ns);
-        self.convert(from, ns, 2).unwrap_or(ns)
+        let key = ClockKey::new(clock, sequence);
+        let Some(clock) = self.clocks.get_mut(&key) else {
+            return timestamp as i64;
+        };
+        let mut ns = (timestamp as i64).wrapping_mul(clock.unit_ns);
+        if let Some(running_ns) = &mut clock.running_ns {
+            ns = ns.wrapping_add(*running_ns);
+            *running_ns = ns;
+        }
+        self.convert(key, ns, MOST_HOPS).unwrap_or(ns)
     }
 
-    fn convert(&self, from: Key, ns: i64, hops: u8) -> Option<i64> {
-        let target = (self.trace_clock(), 0);
+    fn convert(&self, from: ClockKey, ns: i64, hops: u8) -> Option<i64> {
+        let target = self.trace_clock_key();
         if from == target {
             return Some(ns);
         }
-        let pairs = &self.clocks.get(&from).filter(|_| hops > 0)?.pairs;
-        let direct = pairs.iter().filter(|(to, _)| *to == target);
-        direct.chain(pairs).find_map(|(to, readings)| {
-            let (own, other) = readings[readings.partition_point(|&(own, _)| own <= ns).saturating_sub(1)];
-            self.convert(*to, ns.wrapping_sub(own).wrapping_add(other), hops - 1)
-        })
+        let hops_left = hops.checked_sub(1)?;
+        let relations = &self.clocks.get(&from)?.relations;
+        let direct = relations.iter().filter(|relation| relation.other == target);
+        direct
+            .chain(relations)
+            .find_map(|Relation { other, offsets }| {
+                let begun = offsets.partition_point(|offset| offset.from_ns <= ns);
+                let offset = offsets[begun.saturating_sub(1)];
+                self.convert(*other, ns.wrapping_add(offset.ahead_ns), hops_left)
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn snapshot(readings: [(u32, u64); 2]) -> ClockSnapshot {
+        let clock = |(id, timestamp)| protos::Clock {
+            clock_id: Some(id),
+            timestamp: Some(timestamp),
+            ..Default::default()
+        };
+        ClockSnapshot {
+            clocks: readings.map(clock).into(),
+            primary_trace_clock: None,
+        }
+    }
+
+    #[test]
+    fn a_sequence_s_clock_reaches_the_trace_s_through_the_latest_snapshot_of_another() {
+        const MONOTONIC: u32 = 3;
+        let own = SEQUENCE_CLOCKS.start;
+        let mut clocks = Clocks::default();
+        clocks.add(&snapshot([(MONOTONIC, 0), (CLOCK_BOOTTIME, 1_000)]), 1);
+        clocks.add(&snapshot([(MONOTONIC, 100), (CLOCK_BOOTTIME, 5_100)]), 1);
+        clocks.add(&snapshot([(own, 0), (MONOTONIC, 10)]), 2);
+        assert_eq!(clocks.resolve(own, 2, 5), 1_015);
+        assert_eq!(clocks.resolve(own, 2, 95), 5_105);
+        assert_eq!(clocks.resolve(own, 3, 95), 95);
     }
 }

@@ -1,21 +1,26 @@
-//! The events of one batch before begins and ends are paired, and the pool of what they refer to.
+//! The batch under way, and the numbers that it gives to the strings of packets.
 //!
 //! Any number of events can share one interned string, so they hold its number and never a copy.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tracereel_model::{BatchBuilder, Kind, Packer, PooledField, Symbol, Value, ValueId, limits};
+use tracereel_builder::{BatchBuilder, PooledEvent, PooledField};
+use tracereel_model::{Batch, Kind, Packer, Symbol, Track, Value, ValueId, keys, limits};
 
-/// A process and a thread.
-pub type Place = (i64, i64);
+/// Where an event is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub process: i64,
+    pub thread: i64,
+}
 
 /// Bytes as text.
 pub fn text(bytes: &[u8]) -> Arc<str> {
     String::from_utf8_lossy(bytes).into()
 }
 
-/// An event, before begins and ends are paired.
+/// An event whose values are in the pool.
 pub struct Decoded {
     pub kind: Kind,
     pub name: ValueId,
@@ -26,8 +31,6 @@ pub struct Decoded {
     /// The thread's own clock, in microseconds.
     pub thread_time: Option<i64>,
     pub thread_duration: Option<i64>,
-    /// The id of a flow that is still to be told as a start or a step.
-    pub flow: Option<u64>,
     pub attributes: Vec<PooledField>,
     pub args: Vec<PooledField>,
 }
@@ -43,7 +46,6 @@ impl Decoded {
             duration: None,
             thread_time: None,
             thread_duration: None,
-            flow: None,
             attributes: Vec::new(),
             args: Vec::new(),
         }
@@ -60,8 +62,6 @@ pub struct Recipe {
 
 #[derive(Default)]
 pub struct Staging {
-    pub events: Vec<Decoded>,
-    /// Only its pool is in use until the events are paired.
     pub builder: BatchBuilder,
     /// By address. Each string is held, so that its address cannot be used again.
     shared: HashMap<usize, (Arc<str>, ValueId)>,
@@ -70,11 +70,9 @@ pub struct Staging {
     copied_in_packet: usize,
     /// How many values have been left out for their size.
     pub oversized: u64,
-    /// How many of the events are not ends, and how many fields all of them have.
-    rows: usize,
-    fields: usize,
-    /// The size of the top-level values that came with them.
-    pub property_bytes: usize,
+    /// Events come in long runs of one place.
+    last_track: Option<(Place, Track)>,
+    fields: Vec<PooledField>,
 }
 
 impl Staging {
@@ -82,18 +80,55 @@ impl Staging {
         self.copied_in_packet = 0;
     }
 
-    pub fn is_full(&self) -> bool {
-        let field_bytes = size_of::<i64>() * self.fields;
-        limits::fills_batch(
-            self.rows,
-            self.builder.batch().filling_bytes() + field_bytes + self.property_bytes,
-        )
+    pub fn into_batch(mut self) -> Batch {
+        self.builder.take()
     }
 
-    pub fn push(&mut self, event: Decoded) {
-        self.rows += usize::from(event.kind != Kind::END);
-        self.fields += event.attributes.len() + event.args.len();
-        self.events.push(event);
+    pub fn push(&mut self, event: &Decoded) {
+        self.fields.clear();
+        // The split of a packet expects these to be the first slots.
+        if let Some(thread_time) = event.thread_time {
+            self.push_leading(keys::THREAD_TIME, thread_time);
+            if let Some(thread_duration) = event.thread_duration {
+                self.push_leading(keys::THREAD_DURATION, thread_duration);
+            }
+        }
+        self.fields.extend_from_slice(&event.attributes);
+        if !event.args.is_empty() {
+            self.fields
+                .push(PooledField::map(self.builder.pool(keys::ARGS.into()), 0));
+            self.fields.extend_from_slice(&event.args);
+        }
+        let track = self.track_of(event.place);
+        self.builder.push_pooled(&PooledEvent {
+            kind: event.kind,
+            name: event.name,
+            category: event.category,
+            track,
+            start_ns: event.time,
+            duration_ns: event.duration,
+            fields: &self.fields,
+        });
+    }
+
+    fn push_leading(&mut self, key: &str, value: i64) {
+        let key = self.builder.pool(key.into());
+        self.builder
+            .pool_field(key, 0, value.into(), &mut self.fields);
+    }
+
+    fn track_of(&mut self, place: Place) -> Track {
+        if let Some((last_place, track)) = self.last_track
+            && last_place == place
+        {
+            return track;
+        }
+        let track = Track {
+            process: self.builder.pool(place.process.into()),
+            thread: self.builder.pool(place.thread.into()),
+        };
+        self.last_track = Some((place, track));
+        track
     }
 
     /// Adds an event that says one thing about a process or thread.
@@ -101,12 +136,13 @@ impl Staging {
         let mut event = Decoded::new(Kind::METADATA, place, None);
         event.name = self.builder.pool(name.into());
         self.add_argument(&mut event, key, value);
-        self.push(event);
+        self.push(&event);
     }
 
     pub fn add_attribute(&mut self, event: &mut Decoded, key: &str, value: Value<'_>) {
         let key = self.builder.pool(key.into());
-        self.builder.pool_field(key, 0, value, &mut event.attributes);
+        self.builder
+            .pool_field(key, 0, value, &mut event.attributes);
     }
 
     pub fn add_argument(&mut self, event: &mut Decoded, key: &str, value: Value<'_>) {
@@ -116,20 +152,25 @@ impl Staging {
 
     /// The number of a string that a packet spells out.
     pub fn pool_bytes(&mut self, bytes: &[u8]) -> ValueId {
-        self.builder.pool(Value::Text(&String::from_utf8_lossy(bytes)))
+        self.builder
+            .pool(Value::Text(&String::from_utf8_lossy(bytes)))
     }
 
     /// The number of a string that many packets can refer to. Only the first use looks at its text.
     pub fn pool_shared(&mut self, text: &Arc<str>) -> ValueId {
         let entry = self.shared.entry(Arc::as_ptr(text).addr());
-        let (_, id) = entry.or_insert_with(|| (Arc::clone(text), self.builder.pool(Value::Text(text))));
+        let (_, id) =
+            entry.or_insert_with(|| (Arc::clone(text), self.builder.pool(Value::Text(text))));
         *id
     }
 
     /// Puts a stand-in for a shared string in a recipe.
     pub fn refer_to(&mut self, text: &Arc<str>, recipe: &mut Recipe) {
         // No packet has symbols of its own, so none can be mistaken for this.
-        let stand_in = Symbol { vocabulary: 0, value: self.pool_shared(text).0 as i32 };
+        let stand_in = Symbol {
+            vocabulary: 0,
+            value: self.pool_shared(text).0 as i32,
+        };
         recipe.packer.push(Value::Symbol(stand_in));
         recipe.shared_bytes += text.len();
     }
@@ -137,7 +178,11 @@ impl Staging {
     /// The number of the value that `recipe` describes, which `compose` packs the first time.
     ///
     /// `None` if the packet would then have copied more than an event can hold.
-    pub fn pool_composed(&mut self, recipe: Recipe, compose: impl FnOnce(&mut Packer)) -> Option<ValueId> {
+    pub fn pool_composed(
+        &mut self,
+        recipe: Recipe,
+        compose: impl FnOnce(&mut Packer),
+    ) -> Option<ValueId> {
         let copied = self.copied_in_packet.saturating_add(recipe.shared_bytes);
         if copied > limits::EVENT_BYTES {
             self.oversized += 1;

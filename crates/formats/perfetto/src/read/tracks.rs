@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tracereel_model::{PROCESS_RANK, Value, ValueId};
+use tracereel_model::{Packer, Value, ValueId, keys};
 
 use super::staging::{Place, Staging, text};
 use crate::RANK_LABEL;
@@ -14,8 +14,15 @@ use crate::protos::{CounterDescriptor, ProcessDescriptor, ThreadDescriptor, Trac
 /// Above any real thread id, and within what Perfetto's JSON importer takes.
 const FIRST_MADE_UP_ID: i64 = 1 << 30;
 
+/// Parents are followed no further than this, since they can form a circle.
+const DEEPEST_TRACK: usize = 64;
+
 /// A process, and perhaps one of its threads.
-type Owner = (i64, Option<i64>);
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Owner {
+    pub process: i64,
+    pub thread: Option<i64>,
+}
 
 /// What is kept of a track's descriptor, which is several times as large.
 struct Described {
@@ -29,8 +36,14 @@ struct Described {
 impl From<TrackDescriptor> for Described {
     fn from(track: TrackDescriptor) -> Self {
         let name = track.name.or(track.static_name).or(track.atrace_name);
-        let as_thread = track.thread.map(|thread| (thread.pid().into(), Some(thread.tid())));
-        let as_process = track.process.map(|process| (process.pid().into(), None));
+        let as_thread = track.thread.map(|thread| Owner {
+            process: thread.pid().into(),
+            thread: Some(thread.tid()),
+        });
+        let as_process = track.process.map(|process| Owner {
+            process: process.pid().into(),
+            thread: None,
+        });
         Self {
             name: name.as_deref().map(text),
             parent: track.parent_uuid,
@@ -47,7 +60,7 @@ pub struct Tracks {
     places: HashMap<u64, Place>,
     made_up: i64,
     /// What was last said of each process and thread, so that repeated descriptors add no events.
-    said: HashMap<(&'static str, Place), String>,
+    said: HashMap<(&'static str, Place), Packer>,
     /// By owner and name, the number of each counter track in order of first use, from 1.
     namesakes: HashMap<(Owner, Arc<str>), HashMap<u64, usize>>,
     /// The name that the batch under way has for each counter track, by the name that its event gave.
@@ -61,9 +74,14 @@ impl Tracks {
     }
 
     pub fn describe(&mut self, track: TrackDescriptor) {
-        let (uuid, track) = (track.uuid(), Described::from(track));
+        let uuid = track.uuid();
+        let track = Described::from(track);
         // Later descriptors may add a name, but the first decides what the track is.
-        if self.described.get(&uuid).is_none_or(|known| known.name.is_none() && track.name.is_some()) {
+        if self
+            .described
+            .get(&uuid)
+            .is_none_or(|known| known.name.is_none() && track.name.is_some())
+        {
             self.described.insert(uuid, Box::new(track));
         }
     }
@@ -77,20 +95,37 @@ impl Tracks {
     }
 
     /// Only its name tells a counter from others of its owner, so the second of a name gets ` (2)`.
-    pub fn counter_name(&mut self, uuid: u64, event_name: ValueId, staging: &mut Staging) -> ValueId {
+    pub fn counter_name(
+        &mut self,
+        uuid: u64,
+        event_name: ValueId,
+        staging: &mut Staging,
+    ) -> ValueId {
         let own_name = self.name(uuid);
-        let key = (uuid, if own_name.is_some() { ValueId::ABSENT } else { event_name });
+        let key = (
+            uuid,
+            if own_name.is_some() {
+                ValueId::ABSENT
+            } else {
+                event_name
+            },
+        );
         if let Some(&known) = self.counter_names.get(&key) {
             return known;
         }
-        let pool = &staging.builder.batch().tables.pool;
+        let pool = &staging.builder.contents().tables.pool;
         let name = own_name.or_else(|| pool.get(event_name)?.as_str().map(Arc::from));
         let name = name.unwrap_or_else(|| format!("counter {uuid}").into());
-        let tracks = self.namesakes.entry((self.owner(uuid), Arc::clone(&name))).or_default();
+        let tracks = self
+            .namesakes
+            .entry((self.owner(uuid), Arc::clone(&name)))
+            .or_default();
         let next = tracks.len() + 1;
         let id = match *tracks.entry(uuid).or_insert(next) {
             1 => staging.builder.pool(Value::Text(&name)),
-            number => staging.builder.pool(Value::Text(&format!("{name} ({number})"))),
+            number => staging
+                .builder
+                .pool(Value::Text(&format!("{name} ({number})"))),
         };
         self.counter_names.insert(key, id);
         id
@@ -98,10 +133,12 @@ impl Tracks {
 
     /// The process that a track is in, and the thread if it is one or is under one.
     pub fn owner(&self, uuid: u64) -> Owner {
-        let mut ancestry =
-            std::iter::successors(self.described.get(&uuid), |track| self.described.get(&track.parent?))
-                .take(64);
-        ancestry.find_map(|track| track.owner).unwrap_or_default()
+        let own = self.described.get(&uuid);
+        let ancestry = std::iter::successors(own, |track| self.described.get(&track.parent?));
+        ancestry
+            .take(DEEPEST_TRACK)
+            .find_map(|track| track.owner)
+            .unwrap_or_default()
     }
 
     /// Where a track's slices go. The first time, that may take an event to name the place.
@@ -110,9 +147,15 @@ impl Tracks {
             return place;
         }
         let place = match self.described.get(&uuid).and_then(|track| track.owner) {
-            Some((process, Some(thread))) => (process, thread),
+            Some(Owner {
+                process,
+                thread: Some(thread),
+            }) => Place { process, thread },
             _ => {
-                let place = (self.owner(uuid).0, FIRST_MADE_UP_ID + self.made_up);
+                let place = Place {
+                    process: self.owner(uuid).process,
+                    thread: FIRST_MADE_UP_ID + self.made_up,
+                };
                 self.made_up += 1;
                 if let Some(name) = self.name(uuid) {
                     out.push_metadata("thread_name", place, "name", Value::Text(&name));
@@ -131,41 +174,94 @@ impl Tracks {
         thread: Option<&ThreadDescriptor>,
         out: &mut Staging,
     ) {
-        let mut say = |name, place, key, value: Option<Value<'_>>| {
-            if let Some(value) = value.filter(|value| {
-                self.said.insert((name, place), format!("{value:?}")) != Some(format!("{value:?}"))
-            }) {
-                out.push_metadata(name, place, key, value);
-            }
-        };
         if let Some(process) = process {
-            let place = (process.pid().into(), 0);
-            let labels: Vec<_> = process.process_labels.iter().map(|label| text(label)).collect();
-            let rank = labels.iter().find_map(|label| label.strip_prefix(RANK_LABEL)?.parse::<u32>().ok());
-            say(
-                "process_name",
-                place,
-                "name",
-                process.process_name.as_deref().map(text).as_deref().map(Value::Text),
-            );
-            say(
-                "process_labels",
-                place,
-                "labels",
-                Some(Value::Text(&labels.join(","))).filter(|_| !labels.is_empty()),
-            );
-            say("process_sort_index", place, "sort_index", process.legacy_sort_index.map(Value::from));
-            say(PROCESS_RANK, place, "rank", rank.map(Value::from));
+            self.announce_process(process, out);
         }
         if let Some(thread) = thread {
-            let place = (thread.pid().into(), thread.tid());
-            say(
+            let place = Place {
+                process: thread.pid().into(),
+                thread: thread.tid(),
+            };
+            let name = thread.thread_name.as_deref().map(text);
+            self.say(
                 "thread_name",
                 place,
                 "name",
-                thread.thread_name.as_deref().map(text).as_deref().map(Value::Text),
+                name.as_deref().map(Value::Text),
+                out,
             );
-            say("thread_sort_index", place, "sort_index", thread.legacy_sort_index.map(Value::from));
+            self.say(
+                "thread_sort_index",
+                place,
+                "sort_index",
+                thread.legacy_sort_index.map(Value::from),
+                out,
+            );
+        }
+    }
+
+    fn announce_process(&mut self, process: &ProcessDescriptor, out: &mut Staging) {
+        let place = Place {
+            process: process.pid().into(),
+            thread: 0,
+        };
+        let name = process.process_name.as_deref().map(text);
+        self.say(
+            "process_name",
+            place,
+            "name",
+            name.as_deref().map(Value::Text),
+            out,
+        );
+        let labels: Vec<_> = process
+            .process_labels
+            .iter()
+            .map(|label| text(label))
+            .collect();
+        if !labels.is_empty() {
+            self.say(
+                "process_labels",
+                place,
+                "labels",
+                Some(Value::Text(&labels.join(","))),
+                out,
+            );
+        }
+        self.say(
+            "process_sort_index",
+            place,
+            "sort_index",
+            process.legacy_sort_index.map(Value::from),
+            out,
+        );
+        let rank = labels
+            .iter()
+            .find_map(|label| label.strip_prefix(RANK_LABEL)?.parse::<u32>().ok());
+        self.say(
+            keys::PROCESS_RANK,
+            place,
+            "rank",
+            rank.map(Value::from),
+            out,
+        );
+    }
+
+    /// Adds a metadata event, if there is a value and it is news.
+    fn say(
+        &mut self,
+        name: &'static str,
+        place: Place,
+        key: &str,
+        value: Option<Value<'_>>,
+        out: &mut Staging,
+    ) {
+        let Some(value) = value else { return };
+        let mut packed = Packer::default();
+        packed.push(value);
+        let said = self.said.entry((name, place)).or_default();
+        if *said != packed {
+            *said = packed;
+            out.push_metadata(name, place, key, value);
         }
     }
 }

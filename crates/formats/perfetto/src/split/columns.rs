@@ -4,187 +4,263 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use tracereel_model::bytes::{Cursor, gcd, put_counted, put_varint, unzigzag, zigzag};
 
+use super::paths::MOST_PATHS;
 use super::tokens::{Symbol, Token};
 
-/// Paths past this many share the last column.
-const MOST_PATHS: usize = 4000;
-/// How a column of numbers is written: as they are, as changes, or as changes within one context.
-const TRANSFORMS: usize = 3;
-const BY_CONTEXT: usize = 2;
+/// Each transform is tried on this many of a column's numbers, at this zstd level.
+const TRIAL_NUMBERS: usize = 16 << 10;
+const TRIAL_LEVEL: i32 = 5;
+/// Below this size, zstd's header would decide a trial.
+const LEAST_TRIAL_BYTES: usize = 64;
+const DIVISOR_LIMIT: u64 = 1 << 32;
 
-/// Follows the tokens of packets, and numbers their paths in order of first use. Path 0 is the file.
-#[derive(Default)]
-pub struct Paths {
-    numbers: HashMap<(usize, u32), usize>,
-    /// The path of each open message, and its first number.
-    open: Vec<(usize, Option<u64>)>,
+/// What is written for each number of a column.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Transform {
+    Plain = 0,
+    Change = 1,
+    /// The change since the last number of the same context.
+    ChangeInContext = 2,
 }
 
-impl Paths {
-    /// The path of the innermost open message.
-    pub fn current(&self) -> usize {
-        self.open.last().map_or(0, |&(path, _)| path)
+/// How a column of numbers is written.
+#[derive(Clone, Copy)]
+struct Method {
+    transform: Transform,
+    /// What all its numbers are multiples of.
+    divisor: u64,
+}
+
+impl Method {
+    const PLAIN: Self = Self {
+        transform: Transform::Plain,
+        divisor: 1,
+    };
+    const TRANSFORM_BITS: u32 = 2;
+
+    fn code(self) -> u64 {
+        (self.divisor - 1) << Self::TRANSFORM_BITS | self.transform as u64
     }
 
-    /// The first number of the open message, which often says what the others are of, as a process id does.
-    pub fn context(&self) -> u16 {
-        (self.open.last().and_then(|&(_, first)| first).unwrap_or(0) % 65_521) as u16
-    }
-
-    pub fn note(&mut self, token: Token<'_>) {
-        if let Some((_, first @ None)) = self.open.last_mut().filter(|_| token.symbol.holds_number()) {
-            *first = Some(token.number);
-        }
-    }
-
-    pub fn depth(&self) -> usize {
-        self.open.len()
-    }
-
-    /// Steps over a symbol, and tells its path.
-    pub fn step(&mut self, symbol: Symbol) -> usize {
-        if symbol == Symbol::CLOSE {
-            return self.open.pop().map_or(0, |(path, _)| path);
-        }
-        let (key, next) = ((self.current(), symbol.0 & !0xf0), self.numbers.len() + 1);
-        let path = if next < MOST_PATHS {
-            *self.numbers.entry(key).or_insert(next)
-        } else {
-            self.numbers.get(&key).copied().unwrap_or(MOST_PATHS)
+    fn from_code(code: u64) -> Option<Self> {
+        let transform = match code % (1 << Self::TRANSFORM_BITS) {
+            0 => Transform::Plain,
+            1 => Transform::Change,
+            2 => Transform::ChangeInContext,
+            _ => return None,
         };
-        self.open.extend(symbol.opens_message().then_some((path, None)));
-        path
+        Some(Self {
+            transform,
+            divisor: (code >> Self::TRANSFORM_BITS) + 1,
+        })
     }
 }
 
-#[derive(Default)]
-struct History {
+/// Turns a column's numbers into what is written, and back.
+struct NumberCoder {
+    method: Method,
     last: u64,
     by_context: HashMap<u16, u64>,
 }
 
-impl History {
-    fn base(&self, transform: usize, context: u16) -> u64 {
-        if transform == BY_CONTEXT {
-            self.by_context.get(&context).copied().unwrap_or(self.last)
-        } else {
-            self.last
+impl NumberCoder {
+    fn new(method: Method) -> Self {
+        Self {
+            method,
+            last: 0,
+            by_context: HashMap::default(),
         }
     }
 
-    fn push(&mut self, transform: usize, context: u16, number: u64) {
+    fn base(&self, context: u16) -> u64 {
+        self.by_context.get(&context).copied().unwrap_or(self.last)
+    }
+
+    fn remember(&mut self, context: u16, number: u64) {
         self.last = number;
-        self.by_context.extend((transform == BY_CONTEXT).then_some((context, number)));
+        if self.method.transform == Transform::ChangeInContext {
+            self.by_context.insert(context, number);
+        }
+    }
+
+    fn encode(&mut self, context: u16, number: u64) -> u64 {
+        let number = number / self.method.divisor;
+        if self.method.transform == Transform::Plain {
+            return number;
+        }
+        let change = number.wrapping_sub(self.base(context));
+        self.remember(context, number);
+        zigzag(change as i64)
+    }
+
+    fn decode(&mut self, context: u16, written: u64) -> u64 {
+        let mut number = written;
+        if self.method.transform != Transform::Plain {
+            number = self.base(context).wrapping_add_signed(unzigzag(written));
+            self.remember(context, number);
+        }
+        number.wrapping_mul(self.method.divisor)
     }
 }
 
-fn column<T: Default>(columns: &mut Vec<T>, path: usize) -> &mut T {
-    columns.resize_with(columns.len().max(path + 1), T::default);
-    &mut columns[path]
+#[derive(Clone, Copy)]
+struct NumberInContext {
+    number: u64,
+    context: u16,
+}
+
+fn encode_all(numbers: &[NumberInContext], method: Method) -> Vec<u8> {
+    let mut coder = NumberCoder::new(method);
+    let mut out = Vec::new();
+    for &NumberInContext { number, context } in numbers {
+        put_varint(&mut out, coder.encode(context, number));
+    }
+    out
+}
+
+fn common_divisor(numbers: &[NumberInContext]) -> u64 {
+    let mut divisor = 0;
+    for entry in numbers {
+        divisor = gcd(divisor, entry.number);
+        if divisor == 1 {
+            break;
+        }
+    }
+    if (1..DIVISOR_LIMIT).contains(&divisor) {
+        divisor
+    } else {
+        1
+    }
+}
+
+fn best_method(numbers: &[NumberInContext]) -> Method {
+    let divisor = common_divisor(numbers);
+    let sample = &numbers[..numbers.len().min(TRIAL_NUMBERS)];
+    let cost = |method: &Method| {
+        let trial = encode_all(sample, *method);
+        if trial.len() < LEAST_TRIAL_BYTES {
+            return trial.len();
+        }
+        zstd::bulk::compress(&trial, TRIAL_LEVEL).map_or(usize::MAX, |bytes| bytes.len())
+    };
+    let transforms = [
+        Transform::Plain,
+        Transform::Change,
+        Transform::ChangeInContext,
+    ];
+    let methods = transforms.map(|transform| Method { transform, divisor });
+    methods
+        .into_iter()
+        .min_by_key(cost)
+        .unwrap_or(Method::PLAIN)
 }
 
 #[derive(Default)]
-struct Written {
+struct WrittenColumn {
     symbols: Vec<u8>,
     /// Counted bytes, or for the shared last column anything.
     bytes: Vec<u8>,
-    numbers: Vec<(u64, u16)>,
+    numbers: Vec<NumberInContext>,
 }
 
-impl Written {
-    /// The transform and the common divisor, as one number, and the values.
-    fn finish(self) -> (u64, [Vec<u8>; 2]) {
-        const TRIAL_NUMBERS: usize = 16 << 10;
+impl WrittenColumn {
+    /// Its method, and its symbols and values.
+    fn finish(self) -> (Method, [Vec<u8>; 2]) {
         if self.numbers.is_empty() {
-            return (0, [self.symbols, self.bytes]);
+            return (Method::PLAIN, [self.symbols, self.bytes]);
         }
-        let divisor = self
-            .numbers
-            .iter()
-            .fold(0, |divisor, &(number, _)| if divisor == 1 { 1 } else { gcd(divisor, number) });
-        let divisor = if (1..1 << 32).contains(&divisor) { divisor } else { 1 };
-        let encode = |transform: usize, count: usize| {
-            let (mut history, mut out) = (History::default(), Vec::new());
-            for (number, context) in
-                self.numbers.iter().take(count).map(|&(number, context)| (number / divisor, context))
-            {
-                let change = || zigzag(number.wrapping_sub(history.base(transform, context)) as i64);
-                put_varint(&mut out, if transform == 0 { number } else { change() });
-                history.push(transform, context, number);
-            }
-            out
-        };
-        let cost = |trial: Vec<u8>| {
-            if trial.len() < 64 {
-                trial.len()
-            } else {
-                zstd::bulk::compress(&trial, 5).map_or(usize::MAX, |bytes| bytes.len())
-            }
-        };
-        let transform =
-            (0..TRANSFORMS).min_by_key(|&transform| cost(encode(transform, TRIAL_NUMBERS))).unwrap_or(0);
-        let values = encode(transform, usize::MAX);
-        ((divisor - 1) << 2 | transform as u64, [self.symbols, values])
+        let method = best_method(&self.numbers);
+        (method, [self.symbols, encode_all(&self.numbers, method)])
     }
 }
 
 #[derive(Default)]
 pub struct ColumnWriter {
-    columns: Vec<Written>,
+    columns: Vec<WrittenColumn>,
 }
 
 impl ColumnWriter {
+    fn column(&mut self, path: usize) -> &mut WrittenColumn {
+        if path >= self.columns.len() {
+            self.columns.resize_with(path + 1, WrittenColumn::default);
+        }
+        &mut self.columns[path]
+    }
+
     pub fn put_symbol(&mut self, parent: usize, symbol: Symbol) {
-        put_varint(&mut column(&mut self.columns, parent).symbols, symbol.0.into());
+        put_varint(&mut self.column(parent).symbols, symbol.0.into());
     }
 
     pub fn put_value(&mut self, path: usize, context: u16, token: Token<'_>) {
-        let column = column(&mut self.columns, path);
-        match path {
-            _ if token.symbol.holds_bytes() => put_counted(&mut column.bytes, token.bytes),
-            MOST_PATHS => put_varint(&mut column.bytes, token.number),
-            _ => column.numbers.push((token.number, context)),
+        let column = self.column(path);
+        if token.symbol.holds_bytes() {
+            put_counted(&mut column.bytes, token.bytes);
+        } else if path == MOST_PATHS {
+            put_varint(&mut column.bytes, token.number);
+        } else {
+            column.numbers.push(NumberInContext {
+                number: token.number,
+                context,
+            });
         }
     }
 
     /// How each column is written, then its symbols and its values.
     pub fn into_streams(self) -> Vec<Vec<u8>> {
-        let (methods, streams): (Vec<_>, Vec<_>) = self.columns.into_par_iter().map(Written::finish).unzip();
-        let mut listed = Vec::new();
-        methods.into_iter().for_each(|method| put_varint(&mut listed, method));
-        [listed].into_iter().chain(streams.into_iter().flatten()).collect()
+        let finished: Vec<_> = self
+            .columns
+            .into_par_iter()
+            .map(WrittenColumn::finish)
+            .collect();
+        let mut streams = vec![Vec::new()];
+        for (method, own_streams) in finished {
+            put_varint(&mut streams[0], method.code());
+            streams.extend(own_streams);
+        }
+        streams
     }
 }
 
+struct ReadColumn<'a> {
+    symbols: Cursor<'a>,
+    values: Cursor<'a>,
+    coder: NumberCoder,
+}
+
 pub struct ColumnReader<'a> {
-    columns: Vec<(u64, Cursor<'a>, Cursor<'a>, History)>,
+    columns: Vec<ReadColumn<'a>>,
 }
 
 impl<'a> ColumnReader<'a> {
     pub fn new(streams: &'a [Vec<u8>]) -> Option<Self> {
         let (methods, streams) = streams.split_first()?;
         let mut methods = Cursor(methods);
-        let columns = streams.as_chunks().0.iter().map(|[symbols, values]| {
-            Some((methods.varint()?, Cursor(symbols), Cursor(values), History::default()))
-        });
-        Some(Self { columns: columns.collect::<Option<_>>()? })
+        let (pairs, _) = streams.as_chunks();
+        let mut columns = Vec::new();
+        for [symbols, values] in pairs {
+            let coder = NumberCoder::new(Method::from_code(methods.varint()?)?);
+            columns.push(ReadColumn {
+                symbols: Cursor(symbols),
+                values: Cursor(values),
+                coder,
+            });
+        }
+        Some(Self { columns })
     }
 
     pub fn take_symbol(&mut self, parent: usize) -> Option<Symbol> {
-        self.columns.get_mut(parent)?.1.varint()?.try_into().ok().map(Symbol)
+        let code = self.columns.get_mut(parent)?.symbols.varint()?;
+        code.try_into().ok().map(Symbol)
     }
 
     pub fn take_value(&mut self, path: usize, context: u16, symbol: Symbol) -> Option<Token<'a>> {
-        let (method, _, values, history) = self.columns.get_mut(path)?;
+        let column = self.columns.get_mut(path)?;
         if symbol.holds_bytes() {
-            return Some(Token { symbol, number: 0, bytes: values.counted()? });
+            return Some(Token::of_bytes(symbol, column.values.counted()?));
         }
-        let mut number = values.varint()?;
-        let transform = *method as usize & 3;
-        if transform != 0 {
-            number = history.base(transform, context).wrapping_add(unzigzag(number) as u64);
-            history.push(transform, context, number);
-        }
-        Some(Token { symbol, number: number.wrapping_mul((*method >> 2) + 1), bytes: &[] })
+        Some(Token::of_number(
+            symbol,
+            column.coder.decode(context, column.values.varint()?),
+        ))
     }
 }

@@ -1,137 +1,207 @@
+//! Packets to the streams of a section.
+
 use foldhash::HashMap;
 use tracereel_model::bytes::{put_varint, zigzag};
 use tracereel_model::{Batch, Checkpoint, Section, ValueId};
 
-use super::columns::{ColumnWriter, Paths};
-use super::tokens::flatten;
-use super::{COLUMN, FIRST_NUMBER, Model, ONCE, POOL, PacketRows, Rule, SAME, USUAL, timestamp_of};
-use crate::read::Group;
+use super::columns::ColumnWriter;
+use super::expect::{Expectations, PacketRows, Precedent, Seen};
+use super::paths::Paths;
+use super::rules::{Choices, Rule, RuleTally};
+use super::tokens::{Token, flatten};
+use crate::packets::Group;
 
 /// Protobuf is compact already, so most of the gain over plain zstd comes from a thorough search.
 const ZSTD_LEVEL: i32 = 19;
+/// A shorter text costs less than its number in the pool.
+const SHORTEST_POOLED_TEXT: usize = 4;
+/// How many open spans are searched for the one that a packet ends.
+const SEARCHED_SPANS: usize = 4096;
 
-/// How often each rule has held for one path. Small numbers are often equal by chance, and a rule
-/// that is taken up by chance costs twice: once to name it and once to drop it.
-#[derive(Clone, Default)]
-struct Record {
-    tried: u32,
-    held: Vec<u32>,
-}
-
-impl Record {
-    /// The rule to tell a token by. `usual` is the rule that needs no telling, and `plain` always works.
-    fn choose(
-        &mut self,
-        holding: impl Iterator<Item = Rule> + Clone,
-        is_distinctive: bool,
-        usual: Option<Rule>,
-        plain: Rule,
-    ) -> Rule {
-        self.tried += 1;
-        for rule in holding.clone().map(usize::from) {
-            self.held.resize(self.held.len().max(rule + 1), 0);
-            self.held[rule] += 1;
-        }
-        let held = |rule: Rule| self.held.get(usize::from(rule)).copied().unwrap_or(0);
-        let is_reliable = |rule: Rule| held(rule) * 3 > self.tried;
-        let best = holding.clone().max_by_key(|&rule| (held(rule), std::cmp::Reverse(rule)));
-        match (usual, best) {
-            (Some(usual), Some(best))
-                if holding.clone().any(|rule| rule == usual) && held(usual) * 2 >= held(best) =>
-            {
-                usual
-            }
-            (_, Some(best)) if is_reliable(best) => best,
-            (Some(usual), best) if is_reliable(usual) => {
-                best.filter(|_| is_distinctive).unwrap_or(plain) | ONCE
-            }
-            (_, best) => best.filter(|_| is_distinctive).unwrap_or(plain),
-        }
-    }
-}
-
-/// The section from which [`restore`](super::restore) gives back the packets of `group`, whose events are in `batch`.
+/// The section from which [`restore`](crate::restore) gives back the packets of `group`, whose events are in `batch`.
 pub fn split(
     group: &Group,
-    packet_rows: impl Iterator<Item = PacketRows>,
+    packet_rows: &[PacketRows],
     batch: &Batch,
     checkpoint: Checkpoint,
 ) -> Section {
-    let pool = &batch.tables.pool;
-    let texts = (1..=pool.last_id().0).map(|id| (pool.text(ValueId(id)).as_bytes(), id));
-    let texts: HashMap<&[u8], u32> = texts.filter(|(text, _)| text.len() > 3).collect();
-    let (mut model, mut paths, mut columns) = (Model::new(batch), Paths::default(), ColumnWriter::default());
-    let [mut headers, mut rules, mut pool_ids] = [const { Vec::new() }; 3];
-    let (mut tokens, mut records) = (Vec::new(), HashMap::<usize, Record>::default());
-    put_varint(&mut headers, group.packets.len() as u64);
-    for (range, rows) in group.packets.iter().zip(packet_rows) {
-        let depth =
-            rows.ends.and_then(|row| model.open.iter().rev().take(4096).position(|&open| open == row));
-        put_varint(&mut headers, u64::from(rows.count) << 1 | u64::from(depth.is_some()));
-        depth.into_iter().for_each(|depth| put_varint(&mut headers, depth as u64));
-        let ends = depth.map(|depth| model.open.remove(model.open.len() - 1 - depth));
-        let mut entered = model.enter(PacketRows { ends, ..rows });
-
+    let mut splitter = Splitter::new(batch);
+    put_varint(&mut splitter.headers, group.packets.len() as u64);
+    let mut tokens = Vec::new();
+    for (range, &rows) in group.packets.iter().zip(packet_rows) {
         tokens.clear();
         flatten(&group.bytes[range.clone()], &mut tokens);
-        let (mut timestamp, mut hits) = (None, 0);
-        for &token in &tokens {
-            let (symbol, parent) = (token.symbol, paths.current());
-            timestamp = timestamp_of(token, paths.depth()).or(timestamp);
-            let (path, has_value) = (paths.step(symbol), symbol.holds_number() || symbol.holds_bytes());
-            let pool_id = symbol.holds_bytes().then(|| texts.get(token.bytes)).flatten();
-            let (mut rule, mut is_symbol_known) = (if pool_id.is_some() { POOL } else { COLUMN }, false);
-            if let Some(precedent) = &mut entered {
-                let is_expected =
-                    precedent.expected().is_some_and(|seen| seen.token.symbol == symbol && seen.path == path);
-                let last = precedent.find(symbol, path);
-                let usual = last.map(|last| last.rule);
-                if has_value {
-                    let numbers = model
-                        .numbers
-                        .iter()
-                        .zip(FIRST_NUMBER..)
-                        .filter(|&(&number, _)| symbol.holds_number() && number == token.number);
-                    let holding = last
-                        .filter(|last| last.token == token)
-                        .map(|_| SAME)
-                        .into_iter()
-                        .chain(numbers.map(|(_, rule)| rule));
-                    let is_distinctive = token.number > 0xff || !token.bytes.is_empty();
-                    rule = records.entry(path).or_default().choose(holding, is_distinctive, usual, rule);
-                }
-                is_symbol_known = is_expected;
-                if is_expected && usual == Some(rule) {
-                    hits += 1;
-                } else {
-                    put_varint(&mut rules, 2 * std::mem::take(&mut hits) + 1 + u64::from(is_expected));
-                    rules.extend(has_value.then_some(if usual == Some(rule) { USUAL } else { rule }));
-                }
-                precedent.push(token, path, rule, last);
-            } else if symbol.holds_bytes() {
-                pool_ids.push(rule);
-            }
-            if !is_symbol_known {
-                columns.put_symbol(parent, symbol);
-            }
-            match (rule & !ONCE, pool_id) {
-                (POOL, Some(&id)) => put_varint(
-                    &mut pool_ids,
-                    zigzag(i64::from(id) - i64::from(std::mem::replace(&mut model.last_pool_id, id))),
-                ),
-                (COLUMN, _) if has_value => columns.put_value(path, paths.context(), token),
-                _ => {}
-            }
-            paths.note(token);
-        }
-        rules.extend((hits > 0).then_some(0));
-        model.leave(entered, timestamp);
+        splitter.put_packet(&tokens, rows);
     }
-    let streams = [headers, rules, pool_ids, group.rubbish.clone()].into_iter().chain(columns.into_streams());
+    let mut streams = vec![
+        splitter.headers,
+        splitter.rules,
+        splitter.pool_ids,
+        group.rubbish.clone(),
+    ];
+    streams.extend(splitter.columns.into_streams());
     Section {
         name: crate::FORMAT.to_owned(),
-        streams: streams.collect(),
+        streams,
         least_level: ZSTD_LEVEL,
         checkpoint: Some(checkpoint),
+    }
+}
+
+struct Splitter<'a> {
+    expectations: Expectations<'a>,
+    paths: Paths,
+    pooled_texts: HashMap<&'a [u8], u32>,
+    /// By path.
+    tallies: HashMap<usize, RuleTally>,
+    holding: Vec<Rule>,
+    /// How many fields have been as expected since the last that was told.
+    hits: u64,
+    headers: Vec<u8>,
+    rules: Vec<u8>,
+    pool_ids: Vec<u8>,
+    columns: ColumnWriter,
+}
+
+impl<'a> Splitter<'a> {
+    fn new(batch: &'a Batch) -> Self {
+        let pool = &batch.tables.pool;
+        let texts = (1..=pool.last_id().0).map(|id| (pool.text(ValueId(id)).as_bytes(), id));
+        Self {
+            expectations: Expectations::new(batch),
+            paths: Paths::default(),
+            pooled_texts: texts
+                .filter(|(text, _)| text.len() >= SHORTEST_POOLED_TEXT)
+                .collect(),
+            tallies: HashMap::default(),
+            holding: Vec::new(),
+            hits: 0,
+            headers: Vec::new(),
+            rules: Vec::new(),
+            pool_ids: Vec::new(),
+            columns: ColumnWriter::default(),
+        }
+    }
+
+    fn put_packet(&mut self, tokens: &[Token<'a>], rows: PacketRows) {
+        let rows = self.put_header(rows);
+        let mut precedent = self.expectations.enter(rows);
+        for &token in tokens {
+            self.put_token(token, precedent.as_mut());
+        }
+        if self.hits > 0 {
+            // All the rest are as expected.
+            self.rules.push(0);
+            self.hits = 0;
+        }
+        self.expectations
+            .leave(precedent, self.paths.take_timestamp());
+    }
+
+    /// Tells the rows as the decoder will have them, which is without a span that is not found open.
+    fn put_header(&mut self, rows: PacketRows) -> PacketRows {
+        let mut open = self.expectations.open.iter().rev().take(SEARCHED_SPANS);
+        let depth = rows
+            .ends
+            .and_then(|ended| open.position(|&row| row == ended));
+        put_varint(
+            &mut self.headers,
+            u64::from(rows.count) << 1 | u64::from(depth.is_some()),
+        );
+        let Some(depth) = depth else {
+            return PacketRows { ends: None, ..rows };
+        };
+        put_varint(&mut self.headers, depth as u64);
+        PacketRows {
+            ends: self.expectations.close_span(depth),
+            ..rows
+        }
+    }
+
+    fn put_token(&mut self, token: Token<'a>, precedent: Option<&mut Precedent<'a>>) {
+        let symbol = token.symbol;
+        let parent = self.paths.current();
+        let path = self.paths.step(symbol);
+        let pool_id = if symbol.holds_bytes() {
+            self.pooled_texts.get(token.bytes).copied()
+        } else {
+            None
+        };
+        let mut rule = if pool_id.is_some() {
+            Rule::POOL
+        } else {
+            Rule::COLUMN
+        };
+        let mut is_expected = false;
+        if let Some(precedent) = precedent {
+            is_expected = precedent
+                .expected()
+                .is_some_and(|seen| seen.token.symbol == symbol && seen.path == path);
+            let last = precedent.find(symbol, path);
+            if symbol.holds_value() {
+                rule = self.choose_rule(Seen { token, path, rule }, last);
+            }
+            let field = Seen { token, path, rule };
+            self.put_rule(field, last, is_expected);
+            precedent.push(field, last);
+        } else if symbol.holds_bytes() {
+            self.pool_ids.push(rule.0);
+        }
+        if !is_expected {
+            self.columns.put_symbol(parent, symbol);
+        }
+        match (rule.meaning(), pool_id) {
+            (Rule::POOL, Some(id)) => {
+                put_varint(
+                    &mut self.pool_ids,
+                    zigzag(i64::from(id) - i64::from(self.expectations.last_pool_id)),
+                );
+                self.expectations.last_pool_id = id;
+            }
+            (Rule::COLUMN, _) if symbol.holds_value() => {
+                self.columns.put_value(path, self.paths.context(), token)
+            }
+            _ => {}
+        }
+        self.paths.note(token);
+    }
+
+    /// `plain` has the rule that always works.
+    fn choose_rule(&mut self, plain: Seen<'a>, last: Option<Seen<'a>>) -> Rule {
+        let token = plain.token;
+        self.holding.clear();
+        if last.is_some_and(|last| last.token.has_value_of(&token)) {
+            self.holding.push(Rule::SAME);
+        }
+        if token.symbol.holds_number() {
+            for (position, &number) in self.expectations.numbers.iter().enumerate() {
+                if number == token.number {
+                    self.holding.push(Rule::number(position));
+                }
+            }
+        }
+        self.tallies
+            .entry(plain.path)
+            .or_default()
+            .choose(&Choices {
+                holding: &self.holding,
+                usual: last.map(|last| last.rule),
+                plain: plain.rule,
+                is_distinctive: token.number > u8::MAX.into() || !token.bytes.is_empty(),
+            })
+    }
+
+    fn put_rule(&mut self, field: Seen<'a>, last: Option<Seen<'a>>, is_expected: bool) {
+        let is_usual = last.is_some_and(|last| last.rule == field.rule);
+        if is_expected && is_usual {
+            self.hits += 1;
+            return;
+        }
+        put_varint(&mut self.rules, 1 + 2 * self.hits + u64::from(is_expected));
+        self.hits = 0;
+        if field.token.symbol.holds_value() {
+            let told = if is_usual { Rule::USUAL } else { field.rule };
+            self.rules.push(told.0);
+        }
     }
 }

@@ -1,110 +1,210 @@
 //! A packet as a flat list of tokens, and back.
 
-use tracereel_model::bytes::put_counted;
 use tracereel_model::limits;
 
-use crate::wire::{self, BYTES, FIXED32, FIXED64, VARINT};
+use crate::wire::{self, BYTES, FIXED32, FIXED64, VARINT, WireField};
 
+/// Messages nested deeper than this are kept as bytes.
 const DEEPEST: usize = 24;
 
 /// A field's number and how it is written: `number << 8 | padding << 4 | is_message << 3 | wire type`.
-/// 0 ends a message.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Symbol(pub u32);
 
 impl Symbol {
+    /// Ends a message.
     pub const CLOSE: Self = Self(0);
+    const NUMBER_SHIFT: u32 = 8;
+    const PADDING_SHIFT: u32 = 4;
+    const PADDING: u32 = 0xf0;
+    const MESSAGE: u32 = 0x08;
+    const WIRE_TYPE: u32 = 0x07;
+
+    fn of(field: &WireField<'_>) -> Self {
+        Self(
+            field.number << Self::NUMBER_SHIFT
+                | u32::from(field.padded_to) << Self::PADDING_SHIFT
+                | u32::from(field.wire_type),
+        )
+    }
+
+    fn as_message(self) -> Self {
+        Self(self.0 | Self::MESSAGE)
+    }
+
+    pub fn without_padding(self) -> Self {
+        Self(self.0 & !Self::PADDING)
+    }
 
     pub fn number(self) -> u32 {
-        self.0 >> 8
+        self.0 >> Self::NUMBER_SHIFT
     }
 
     pub fn opens_message(self) -> bool {
-        self.0 & 8 != 0
+        self.0 & Self::MESSAGE != 0
+    }
+
+    pub fn holds_value(self) -> bool {
+        self != Self::CLOSE && !self.opens_message()
     }
 
     pub fn holds_bytes(self) -> bool {
-        self.0 as u8 & 15 == BYTES
+        self.holds_value() && self.wire_type() == BYTES
     }
 
     pub fn holds_number(self) -> bool {
-        self != Self::CLOSE && !self.opens_message() && !self.holds_bytes()
+        self.holds_value() && self.wire_type() != BYTES
+    }
+
+    fn wire_type(self) -> u8 {
+        (self.0 & Self::WIRE_TYPE) as u8
     }
 
     fn padded_to(self) -> u8 {
-        self.0 as u8 >> 4
+        ((self.0 & Self::PADDING) >> Self::PADDING_SHIFT) as u8
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub struct Token<'a> {
     pub symbol: Symbol,
     pub number: u64,
     pub bytes: &'a [u8],
 }
 
-/// Appends the tokens of a packet.
-///
-/// Bytes are taken for a message whenever they can be, unless they are text or the packet has too many fields.
-pub fn flatten<'a>(packet: &'a [u8], out: &mut Vec<Token<'a>>) {
-    flatten_message(packet, 0, &mut { limits::EVENT_TOKENS }, out);
-}
-
-fn flatten_message<'a>(message: &'a [u8], depth: usize, fields_left: &mut usize, out: &mut Vec<Token<'a>>) {
-    for field in wire::fields(message) {
-        let is_text = || field.bytes.iter().all(|byte| (b' '..0x7f).contains(byte));
-        let mut is_message = false;
-        if field.wire_type == BYTES
-            && depth < DEEPEST
-            && !is_text()
-            && let Some(count) = wire::count_fields(field.bytes).filter(|count| count <= fields_left)
-        {
-            *fields_left -= count;
-            is_message = true;
+impl<'a> Token<'a> {
+    pub fn bare(symbol: Symbol) -> Self {
+        Self {
+            symbol,
+            ..Self::default()
         }
-        let symbol = Symbol(
-            field.number << 8 | u32::from(field.padded_to << 4 | u8::from(is_message) << 3 | field.wire_type),
-        );
-        match field.wire_type {
-            _ if is_message => {
-                out.push(Token { symbol, ..Token::default() });
-                flatten_message(field.bytes, depth + 1, fields_left, out);
-                out.push(Token::default());
-            }
-            BYTES => out.push(Token { symbol, number: 0, bytes: field.bytes }),
-            _ => out.push(Token { symbol, number: field.value, bytes: &[] }),
+    }
+
+    pub fn of_number(symbol: Symbol, number: u64) -> Self {
+        Self {
+            number,
+            ..Self::bare(symbol)
+        }
+    }
+
+    pub fn of_bytes(symbol: Symbol, bytes: &'a [u8]) -> Self {
+        Self {
+            bytes,
+            ..Self::bare(symbol)
+        }
+    }
+
+    /// Whether a token of the same symbol has the same value.
+    pub fn has_value_of(&self, other: &Self) -> bool {
+        if self.symbol.holds_bytes() {
+            self.bytes == other.bytes
+        } else {
+            self.number == other.number
         }
     }
 }
 
-/// Writes tokens as protobuf.
-#[derive(Default)]
-pub struct Builder {
-    pub bytes: Vec<u8>,
-    open: Vec<(usize, u8)>,
+/// Appends the tokens of a packet.
+///
+/// Bytes are taken for a message whenever they can be, unless they are text or the packet has too many fields.
+pub fn flatten<'a>(packet: &'a [u8], out: &mut Vec<Token<'a>>) {
+    let mut fields_left = limits::EVENT_TOKENS;
+    flatten_message(packet, 0, &mut fields_left, out);
 }
 
-impl Builder {
-    pub fn push(&mut self, Token { symbol, number, bytes }: Token<'_>) -> Option<()> {
+fn flatten_message<'a>(
+    message: &'a [u8],
+    depth: usize,
+    fields_left: &mut usize,
+    out: &mut Vec<Token<'a>>,
+) {
+    for field in wire::fields(message) {
+        let symbol = Symbol::of(&field);
+        if field.wire_type != BYTES {
+            out.push(Token::of_number(symbol, field.value));
+        } else if depth < DEEPEST
+            && !is_text(field.bytes)
+            && let Some(count) = wire::count_fields(field.bytes)
+            && count <= *fields_left
+        {
+            *fields_left -= count;
+            out.push(Token::bare(symbol.as_message()));
+            flatten_message(field.bytes, depth + 1, fields_left, out);
+            out.push(Token::bare(Symbol::CLOSE));
+        } else {
+            out.push(Token::of_bytes(symbol, field.bytes));
+        }
+    }
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| (b' '..=b'~').contains(byte))
+}
+
+struct Unclosed {
+    start: usize,
+    padded_to: u8,
+}
+
+/// Writes tokens as protobuf.
+#[derive(Default)]
+pub struct TokenWriter {
+    pub bytes: Vec<u8>,
+    open: Vec<Unclosed>,
+}
+
+impl TokenWriter {
+    /// `None` if [`flatten`] could not have given the token here.
+    pub fn push(
+        &mut self,
+        Token {
+            symbol,
+            number,
+            bytes,
+        }: Token<'_>,
+    ) -> Option<()> {
         let out = &mut self.bytes;
         if symbol == Symbol::CLOSE {
-            return self.open.pop().map(|(start, padded_to)| wire::close(out, start, padded_to));
-        }
-        if symbol.opens_message() {
-            self.open.push((wire::open(out, symbol.number()), symbol.padded_to()));
-            return (self.open.len() <= DEEPEST).then_some(());
-        }
-        wire::put_tag(out, symbol.number(), symbol.0 as u8 & 7);
-        match symbol.0 as u8 & 7 {
-            VARINT => wire::put_padded(out, number, symbol.padded_to()),
-            FIXED64 => out.extend(number.to_le_bytes()),
-            FIXED32 => out.extend((number as u32).to_le_bytes()),
-            _ if symbol.padded_to() == 0 => put_counted(out, bytes),
-            _ => {
-                wire::put_padded(out, bytes.len() as u64, symbol.padded_to());
-                out.extend_from_slice(bytes);
+            let message = self.open.pop()?;
+            wire::close_padded(out, message.start, message.padded_to);
+        } else if symbol.opens_message() {
+            if self.open.len() == DEEPEST {
+                return None;
+            }
+            self.open.push(Unclosed {
+                start: wire::open(out, symbol.number()),
+                padded_to: symbol.padded_to(),
+            });
+        } else {
+            wire::put_tag(out, symbol.number(), symbol.wire_type());
+            match symbol.wire_type() {
+                VARINT => wire::put_padded(out, number, symbol.padded_to()),
+                FIXED64 => out.extend(number.to_le_bytes()),
+                FIXED32 => out.extend((number as u32).to_le_bytes()),
+                _ => {
+                    wire::put_padded(out, bytes.len() as u64, symbol.padded_to());
+                    out.extend_from_slice(bytes);
+                }
             }
         }
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tokens_give_a_packet_back_with_its_padded_lengths() {
+        let packet = b"\n\x8b\x80\x80\x00\x40\x85\x00\x5a\x06\xba\x01\x03abc";
+        let mut tokens = Vec::new();
+        flatten(packet, &mut tokens);
+        assert_eq!(tokens.len(), 6);
+        let mut writer = TokenWriter::default();
+        for token in tokens {
+            writer.push(token).unwrap();
+        }
+        assert_eq!(writer.bytes, packet);
     }
 }

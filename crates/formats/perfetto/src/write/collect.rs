@@ -1,228 +1,221 @@
-//! Turns events into records for the sort.
+//! Turns events into items for the sort.
 
-use std::borrow::Cow;
 use std::path::Path;
 
-use tracereel_model::{Batch, Id, Kind, Link, Notes, Result, Severity, Site, SlotType, Value};
-use tracereel_timeline::{Bracket, Brackets, Slice, Sorter, Timeline};
-use twox_hash::XxHash3_64;
+use tracereel_dialects::merged;
+use tracereel_model::{
+    Batch, Id, Kind, Notes, Result, Rows, Severity, Site, SlotType, Value, keys,
+};
+use tracereel_timeline::{
+    ArrowEnd, Bracket, Brackets, Pair, Payload, Payloads, Slice, Sorted, Sorter, put_slots,
+};
 
-use super::layout::{Layout, Row};
-use super::payload::{Payload, Payloads, put_slots};
+use super::item::{Cargo, Content, Item};
 use super::programs::Programs;
+use super::rows::{LONGEST_LABEL, Row, TrackTable, label};
 
-/// What a record is, in the top bits of its tag. The rest is its program.
-pub mod sort {
-    pub const SHIFT: u32 = 29;
-    pub const SLICE: u32 = 0;
-    /// A slice whose payload has its own slots, then the program and slots of the event that ended it.
-    pub const SLICE_AND_END: u32 = 1;
-    pub const INSTANT: u32 = 2;
-    /// Its program is the value's `SlotType`, whole or float.
-    pub const SAMPLE: u32 = 3;
-    /// An end of an arrow. Its program is its `Kind`, plus `BINDS_TO_NEXT`; its payload is its key.
-    pub const POINT: u32 = 4;
-    pub const BINDS_TO_NEXT: u32 = 1 << 8;
-}
-
-pub type Record = Slice<Payload>;
-
-pub fn sort_and_program(record: &Record) -> (u32, u32) {
-    (record.tag >> sort::SHIFT, record.tag & ((1 << sort::SHIFT) - 1))
-}
-
-/// Any number of tracks can be named after one text, so each takes no more bytes of it than this.
-const LONGEST_LABEL: usize = 512;
-
-/// `text` as part of a track's name. A hash keeps those that are shortened apart.
-fn label(text: &str) -> Cow<'_, str> {
-    if text.len() <= LONGEST_LABEL {
-        return text.into();
-    }
-    let start = &text[..text.floor_char_boundary(LONGEST_LABEL)];
-    format!("{start}… {:016x}", XxHash3_64::oneshot(text.as_bytes())).into()
+/// What the items refer to.
+pub struct Kept {
+    pub rows: TrackTable,
+    pub programs: Programs,
+    pub payloads: Payloads,
+    pub notes: Notes,
+    /// The earliest time, or 0 if that is later.
+    pub earliest: i64,
 }
 
 /// What to do with each event of a site.
 enum Plan<'a> {
-    Slice {
-        track: u32,
-        tag: u32,
-        slots: Vec<usize>,
-        bracket: Option<Bracket>,
-        arrow: Option<(Link, Kind)>,
-    },
+    Slice(SlicePlan),
     Point {
         track: u32,
-        tag: u32,
-        link: Link,
+        arrow: ArrowEnd,
     },
-    Counter(Vec<(u32, Value<'a>)>),
+    Counter(Vec<Series<'a>>),
     /// A counter with a track for each value of its id, which is in a slot.
-    CounterById(Site<'a>, usize, SlotType),
+    CounterById {
+        site: Site<'a>,
+        slot: usize,
+        slot_type: SlotType,
+    },
     Metadata,
     Nothing,
 }
 
+/// For a span, a begin, an end or an instant.
+struct SlicePlan {
+    track: u32,
+    content: Content,
+    /// The positions of the slots that its program takes.
+    slots: Vec<usize>,
+    bracket: Option<Bracket>,
+    arrow: Option<ArrowEnd>,
+}
+
+/// One line of a counter.
+struct Series<'a> {
+    track: u32,
+    value: Value<'a>,
+}
+
 pub struct Collector {
-    pub layout: Layout,
-    pub programs: Programs,
-    pub payloads: Payloads,
-    pub notes: Notes,
-    pub earliest: i64,
-    records: Sorter<Record>,
-    brackets: Brackets<Payload>,
+    kept: Kept,
+    items: Sorter<Item>,
+    brackets: Brackets<Cargo>,
+    bytes: Vec<u8>,
 }
 
 impl Collector {
     pub fn new(folder: &Path) -> Self {
-        let (layout, notes) = Default::default();
-        Self {
-            layout,
+        let kept = Kept {
+            rows: TrackTable::default(),
             programs: Programs::new(folder),
-            notes,
             payloads: Payloads::new(folder),
+            notes: Notes::default(),
             earliest: 0,
-            records: Sorter::new(folder),
+        };
+        Self {
+            kept,
+            items: Sorter::new(folder),
             brackets: Brackets::new(folder),
+            bytes: Vec::new(),
         }
+    }
+
+    fn leave_out(&mut self, what: &str, events: u64) {
+        self.kept.notes.count(Severity::LeftOut, what, events);
     }
 
     fn plan<'a>(&mut self, site: Site<'a>, events: u64) -> Result<Plan<'a>> {
-        let (kind, process) = (site.kind(), Some(site.process()));
-        let mut leave_out = |what: &str| {
-            self.notes.count(Severity::LeftOut, what, events);
-            Ok(Plan::Nothing)
-        };
-        let scope = site.fields().get("s").and_then(|scope| scope.as_str());
-        let (process, row) = match kind {
-            _ if site.is_blank() || events == 0 => return Ok(Plan::Nothing),
-            Kind::METADATA => return Ok(Plan::Metadata),
-            Kind::NONE => return leave_out("events without a phase"),
-            _ if !site.layout().has_start => return leave_out("events without a time"),
-            Kind::COUNTER => {
-                return Ok(match site.fields().get("id") {
-                    Some(Value::Varying(slot, slot_type)) => Plan::CounterById(site, slot, slot_type),
-                    id => Plan::Counter(self.series(site, id, events)),
-                });
-            }
-            Kind::SPAN | Kind::BEGIN | Kind::END => (process, Row::Thread(site.thread())),
-            _ if kind.is_instant() && scope == Some("g") => (None, Row::Named("Global events".to_owned())),
-            _ if kind.is_instant() && scope == Some("p") => {
-                (process, Row::Named("Process events".to_owned()))
-            }
-            _ if kind.is_instant() || kind.is_flow() => (process, Row::Thread(site.thread())),
-            _ if kind.is_async() => (process, Row::Named(label(site.name()).into_owned())),
-            _ => {
-                return leave_out(&format!(
-                    "events of phase {}, which Perfetto has no equivalent for",
-                    char::from(kind.0)
-                ));
-            }
-        };
-        let track = self.layout.track(site, process, row);
-        if let Some(link) = Link::of(site).filter(|_| kind.is_flow()) {
-            if site.args().next().is_some() {
-                self.notes.count(Severity::LeftOut, "arguments of arrows", events);
-            }
-            let binds_to_next = kind == Kind::FLOW_END && site.fields().get("bp") != Some("e".into());
-            return Ok(Plan::Point {
-                track,
-                tag: u32::from(kind.0) | if binds_to_next { sort::BINDS_TO_NEXT } else { 0 },
-                link,
+        let kind = site.kind();
+        if site.is_blank() || events == 0 {
+            return Ok(Plan::Nothing);
+        } else if kind == Kind::METADATA {
+            return Ok(Plan::Metadata);
+        } else if kind == Kind::NONE {
+            self.leave_out("events without a phase", events);
+        } else if !site.is_timed() {
+            self.leave_out("events without a time", events);
+        } else if kind == Kind::COUNTER {
+            return Ok(match site.fields().get("id") {
+                Some(Value::Varying(slot, slot_type)) => Plan::CounterById {
+                    site,
+                    slot,
+                    slot_type,
+                },
+                id => Plan::Counter(self.series(site, id, events)),
             });
+        } else if let Some(track) = self.kept.rows.track_of(site) {
+            return self.plan_on_track(site, track, events);
+        } else {
+            let phase = char::from(kind.0);
+            self.leave_out(
+                &format!("events of phase {phase}, which Perfetto has no equivalent for"),
+                events,
+            );
         }
-        let is_carried =
-            |key| matches!(key, "args" | "s" | "id" | "id2" | "scope" | "bind_id" | "flow_in" | "flow_out");
-        if !site.fields().all(|(key, _)| is_carried(key)) {
-            self.notes.count(Severity::LeftOut, "fields beside the arguments, such as tts and cname", events);
-        }
-        let (program, slots) = self.programs.compile(site)?;
-        let bracket = Bracket::of(site);
-        let sort = if kind == Kind::SPAN || bracket.is_some() { sort::SLICE } else { sort::INSTANT };
-        Ok(Plan::Slice {
-            track,
-            tag: sort << sort::SHIFT | program,
-            slots,
-            bracket,
-            arrow: Link::bound_to(site),
-        })
+        Ok(Plan::Nothing)
     }
 
-    /// The track and the value of each series of a counter.
-    fn series<'a>(&mut self, site: Site<'a>, id: Option<Value<'_>>, events: u64) -> Vec<(u32, Value<'a>)> {
-        let id = id.map(|id| format!(" {}", label(&Id::of(Some(id)).to_string())));
-        let counter = label(site.name());
-        if site.name().len() > LONGEST_LABEL || site.args().any(|(key, _)| key.len() > LONGEST_LABEL) {
-            self.notes.count(Severity::LeftOut, "the ends of very long names of counters", events);
-        }
-        let series = site.args().filter_map(|(key, value)| {
-            if !matches!(value, Value::Varying(..)) && value.as_f64().is_none() {
-                self.notes.count(Severity::LeftOut, "counter values that are not numbers", events);
-                return None;
+    fn plan_on_track(&mut self, site: Site<'_>, track: u32, events: u64) -> Result<Plan<'static>> {
+        if let Some(arrow) = ArrowEnd::of_flow(site) {
+            if site.args().next().is_some() {
+                self.leave_out("arguments of arrows", events);
             }
-            let key = if matches!(key, "" | "value") { String::new() } else { format!(" {}", label(key)) };
-            let name = format!("{counter}{}{key}", id.as_deref().unwrap_or_default());
-            Some((self.layout.track(site, Some(site.process()), Row::Counter(name)), value))
-        });
-        series.collect()
+            return Ok(Plan::Point { track, arrow });
+        }
+        let is_carried = |key| {
+            matches!(
+                key,
+                keys::ARGS
+                    | merged::DEVICE
+                    | "s"
+                    | "id"
+                    | "id2"
+                    | "scope"
+                    | "bind_id"
+                    | "flow_in"
+                    | "flow_out"
+            )
+        };
+        if !site.fields().all(|(key, _)| is_carried(key)) {
+            self.leave_out("fields beside the arguments, such as tts and cname", events);
+        }
+        let (program, slots) = self.kept.programs.add(site)?;
+        let bracket = Bracket::of(site);
+        let content = if site.kind() == Kind::SPAN || bracket.is_some() {
+            Content::Slice(program)
+        } else {
+            Content::Instant(program)
+        };
+        Ok(Plan::Slice(SlicePlan {
+            track,
+            content,
+            slots,
+            bracket,
+            arrow: ArrowEnd::of_slice(site),
+        }))
+    }
+
+    fn series<'a>(
+        &mut self,
+        site: Site<'a>,
+        id: Option<Value<'_>>,
+        events: u64,
+    ) -> Vec<Series<'a>> {
+        let mut counter = label(site.name()).into_owned();
+        if id.is_some() {
+            counter = format!("{counter} {}", label(&Id::of(id).to_string()));
+        }
+        if site.name().len() > LONGEST_LABEL
+            || site.args().any(|(key, _)| key.len() > LONGEST_LABEL)
+        {
+            self.leave_out("the ends of very long names of counters", events);
+        }
+        let mut series = Vec::new();
+        for (key, value) in site.args() {
+            if !matches!(value, Value::Varying(..)) && value.as_f64().is_none() {
+                self.leave_out("counter values that are not numbers", events);
+                continue;
+            }
+            let name = match key {
+                "" | "value" => counter.clone(),
+                _ => format!("{counter} {}", label(key)),
+            };
+            let track = self
+                .kept
+                .rows
+                .track(site, Some(site.process()), Row::Counter(name));
+            series.push(Series { track, value });
+        }
+        series
     }
 
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
+        self.kept.programs.begin_batch();
+        let sites = batch.sites().zip(batch.events_per_site());
+        let plans: Vec<_> = sites
+            .map(|(site, events)| self.plan(site, events))
+            .collect::<Result<_>>()?;
         let rows = &batch.rows;
-        let mut counts = vec![0; batch.tables.sites.len()];
-        rows.sites.iter().for_each(|&site| counts[site as usize] += 1);
-        self.programs.begin_batch();
-        let plans = batch.sites().zip(counts).map(|(site, events)| self.plan(site, events));
-        let plans = plans.collect::<Result<Vec<_>>>()?;
-        let mut bytes = Vec::new();
-        for row in 0..rows.len() {
-            let (start, values) = (rows.starts[row], rows.slots_of(row));
-            let point = |track, tag, link: &Link| {
-                let key = link.key(values);
-                Slice {
-                    track,
-                    tag: sort::POINT << sort::SHIFT | tag,
-                    start,
-                    end: i64::MIN,
-                    payload: bytemuck::cast([key[0], key[1], 0, 0]),
-                }
-            };
-            match &plans[rows.sites[row] as usize] {
-                Plan::Slice { track, tag, slots, bracket, arrow } => {
-                    bytes.clear();
-                    put_slots(&mut bytes, slots.iter().map(|&slot| values[slot]));
-                    let duration = if tag >> sort::SHIFT == sort::SLICE { rows.durations[row] } else { 0 };
-                    self.notes.count(
-                        Severity::LeftOut,
-                        "negative durations, written as zero",
-                        (duration < 0).into(),
-                    );
-                    let end = start.saturating_add(duration.max(0));
-                    let record =
-                        Slice { track: *track, tag: *tag, start, end, payload: self.payloads.store(&bytes)? };
-                    match bracket {
-                        Some(bracket) => self.brackets.push(bracket, values, record)?,
-                        None => self.records.push(record)?,
-                    }
-                    self.earliest = self.earliest.min(start);
-                    arrow
-                        .iter()
-                        .try_for_each(|(link, kind)| self.records.push(point(*track, kind.0.into(), link)))?;
-                }
-                Plan::Point { track, tag, link } => self.records.push(point(*track, *tag, link))?,
-                Plan::Counter(series) => self.add_samples(series, start, values)?,
-                &Plan::CounterById(site, slot, slot_type) => {
-                    let series = self.series(site, Some(slot_type.value(values[slot])), 1);
-                    self.add_samples(&series, start, values)?;
+        for (row, &site) in rows.sites.iter().enumerate() {
+            match &plans[site as usize] {
+                Plan::Slice(plan) => self.add_slice(plan, rows, row)?,
+                Plan::Point { track, arrow } => self.add_point(*track, arrow, rows, row)?,
+                Plan::Counter(series) => self.add_samples(series, rows, row)?,
+                &Plan::CounterById {
+                    site,
+                    slot,
+                    slot_type,
+                } => {
+                    let id = slot_type.value(rows.slots_of(row)[slot]);
+                    let series = self.series(site, Some(id), 1);
+                    self.add_samples(&series, rows, row)?;
                 }
                 Plan::Metadata => {
-                    let is_carried = self.layout.learn(batch.event(row));
-                    self.notes.count(
-                        Severity::LeftOut,
-                        "metadata events other than names, labels and order",
-                        (!is_carried).into(),
-                    );
+                    if !self.kept.rows.learn(batch.event(row)) {
+                        self.leave_out("metadata events other than names, labels and order", 1);
+                    }
                 }
                 Plan::Nothing => {}
             }
@@ -230,49 +223,112 @@ impl Collector {
         Ok(())
     }
 
-    fn add_samples(&mut self, series: &[(u32, Value<'_>)], start: i64, values: &[i64]) -> Result<()> {
-        for &(track, value) in series {
-            let value = if let Value::Varying(slot, slot_type) = value {
-                slot_type.value(values[slot])
-            } else {
-                value
+    #[inline]
+    fn add_slice(&mut self, plan: &SlicePlan, rows: &Rows, row: usize) -> Result<()> {
+        let start = rows.starts[row];
+        let slots = rows.slots_of(row);
+        let mut end = start;
+        if let Content::Slice(_) = plan.content {
+            end = rows.span_of(row).end_ns;
+            if rows.durations[row] < 0 {
+                self.leave_out("negative durations, written as zero", 1);
+            }
+        }
+        self.bytes.clear();
+        put_slots(&mut self.bytes, plan.slots.iter().map(|&slot| slots[slot]));
+        let payload = self.kept.payloads.store(&self.bytes)?.into();
+        let item = Slice {
+            track: plan.track,
+            tag: plan.content.tag(),
+            start,
+            end,
+            payload,
+        };
+        match &plan.bracket {
+            Some(bracket) => self.brackets.push(bracket, slots, item)?,
+            None => self.items.push(item)?,
+        }
+        self.kept.earliest = self.kept.earliest.min(start);
+        match &plan.arrow {
+            Some(arrow) => self.add_point(plan.track, arrow, rows, row),
+            None => Ok(()),
+        }
+    }
+
+    fn add_point(&mut self, track: u32, arrow: &ArrowEnd, rows: &Rows, row: usize) -> Result<()> {
+        let payload = Payload::of(arrow.point(rows.slots_of(row), rows.durations[row]));
+        self.items.push(Slice::point(
+            track,
+            Content::Point.tag(),
+            rows.starts[row],
+            payload.into(),
+        ))
+    }
+
+    fn add_samples(&mut self, series: &[Series<'_>], rows: &Rows, row: usize) -> Result<()> {
+        let time = rows.starts[row];
+        for &Series { track, mut value } in series {
+            if let Value::Varying(slot, slot_type) = value {
+                value = slot_type.value(rows.slots_of(row)[slot]);
+            }
+            let (content, payload) = match value.as_i64() {
+                Some(whole) => (Content::WholeSample, Payload::of(whole)),
+                None => (
+                    Content::FloatSample,
+                    Payload::of(value.as_f64().unwrap_or_default()),
+                ),
             };
-            let (slot_type, bits) = value.as_i64().map_or_else(
-                || (SlotType::Float, value.as_f64().unwrap_or_default().to_bits() as i64),
-                |whole| (SlotType::Int, whole),
-            );
-            let tag = sort::SAMPLE << sort::SHIFT | slot_type as u32;
-            self.records.push(Slice {
+            self.items.push(Slice {
                 track,
-                tag,
-                start,
-                end: start,
-                payload: bytemuck::cast([bits, 0, 0, 0]),
+                tag: content.tag(),
+                start: time,
+                end: time,
+                payload: payload.into(),
             })?;
         }
-        self.earliest = self.earliest.min(start);
+        self.kept.earliest = self.kept.earliest.min(time);
         Ok(())
     }
 
-    /// Pairs begins with ends, and sorts everything. The collector's tables stay.
-    pub fn sort(&mut self, folder: &Path) -> Result<Timeline<Payload>> {
-        let mut records = std::mem::replace(&mut self.records, Sorter::new(folder));
-        let (mut scratch, mut both) = (Vec::new(), Vec::new());
-        let strays =
-            std::mem::replace(&mut self.brackets, Brackets::new(folder)).pair(|mut begin, end| {
-                if let Some(end) = end
-                    && !self.programs.load(sort_and_program(&end).1, &mut scratch)?.code.is_empty()
-                {
-                    both.clear();
-                    both.extend_from_slice(self.payloads.load(&{ begin.payload }, &mut scratch)?);
-                    put_slots(&mut both, [sort_and_program(&end).1.into()].into_iter());
-                    both.extend_from_slice(self.payloads.load(&{ end.payload }, &mut scratch)?);
-                    (begin.tag, begin.payload) =
-                        (begin.tag | sort::SLICE_AND_END << sort::SHIFT, self.payloads.store(&both)?);
-                }
-                records.push(begin)
-            })?;
-        self.notes.count(Severity::LeftOut, "ends without a begin", strays);
-        records.finish()
+    /// Pairs begins with ends, and sorts everything.
+    pub fn sort(self) -> Result<(Sorted<Item>, Kept)> {
+        let Self {
+            mut kept,
+            mut items,
+            brackets,
+            mut bytes,
+        } = self;
+        let strays = brackets.pair(|pair| items.push(kept.slice_of(&pair, &mut bytes)?))?;
+        kept.notes
+            .count(Severity::LeftOut, "ends without a begin", strays);
+        Ok((items.finish()?, kept))
+    }
+}
+
+impl Kept {
+    fn slice_of(&mut self, pair: &Pair<Cargo>, bytes: &mut Vec<u8>) -> Result<Item> {
+        let mut slice = pair.begin;
+        slice.track = pair.home_track;
+        slice.payload.family = pair.family;
+        let Some(end) = pair.end else {
+            return Ok(slice);
+        };
+        let mut scratch = Vec::new();
+        if let (Content::Slice(own_program), Content::Slice(end_program)) =
+            (Content::of(&slice), Content::of(&end))
+            && !self
+                .programs
+                .load(end_program, &mut scratch)?
+                .code
+                .is_empty()
+        {
+            bytes.clear();
+            bytes.extend_from_slice(self.payloads.load(&slice.payload.payload, &mut scratch)?);
+            put_slots(bytes, [end_program.into()]);
+            bytes.extend_from_slice(self.payloads.load(&end.payload.payload, &mut scratch)?);
+            slice.tag = Content::SliceAndEnd(own_program).tag();
+            slice.payload.payload = self.payloads.store(bytes)?;
+        }
+        Ok(slice)
     }
 }

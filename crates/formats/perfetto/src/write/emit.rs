@@ -1,19 +1,20 @@
 //! The second sweep: writes each track's events in time order.
 //!
-//! Perfetto pairs begins and ends by stack, so slices that cross go to separate lanes. It keeps file order among equal timestamps, so ends go before begins, and longer slices first.
+//! Perfetto pairs begins and ends by stack, so slices that cross go to separate lanes. It keeps file
+//! order among equal timestamps, so ends go before begins, and longer slices first.
 
 use std::io::Write;
 
+use tracereel_model::Result;
 use tracereel_model::bytes::Cursor;
-use tracereel_model::{Result, SlotType};
-use tracereel_timeline::{Lanes, OpenSlice, Sorted, Timeline, UNENDED};
+use tracereel_timeline::{Lanes, Sorted, UNENDED, take_slot};
 
-use super::collect::{Collector, Record, sort, sort_and_program};
+use super::blocks::PacketWriter;
+use super::collect::Kept;
 use super::flows::FlowMark;
-use super::layout::{Row, uuid};
-use super::packets::PacketWriter;
-use super::payload::{Payload, take_slot};
-use super::programs;
+use super::item::{Content, Item, as_open_slice};
+use super::program;
+use super::rows::{NS_PER_US, uuid};
 use crate::protos::{
     self, Clock, ClockSnapshot, TracePacket, TracePacketDefaults, TrackEventDefaults, field,
 };
@@ -22,204 +23,261 @@ use crate::wire;
 /// A track with this many events gets a sequence of its own, whose times are increments.
 const EVENTS_FOR_A_SEQUENCE: u64 = 200;
 
-/// The sequence that packets are being written to.
-#[derive(Clone, Copy, Default)]
-struct Sequence {
-    id: u32,
-    /// If it is one track's own: the unit of its increments, and the last time.
-    clock: Option<(u64, u64)>,
+/// The clock of a sequence that is one track's own.
+#[derive(Clone, Copy)]
+struct OwnClock {
+    counts_microseconds: bool,
+    last_ns: u64,
 }
 
-/// Room for whatever has to be read back from a file.
-#[derive(Default)]
-struct Scratch {
-    slots: Vec<u8>,
-    program: Vec<u8>,
+impl OwnClock {
+    #[inline]
+    fn increment_to(&mut self, ns: u64) -> u64 {
+        let step = ns - self.last_ns;
+        self.last_ns = ns;
+        if self.counts_microseconds {
+            step / NS_PER_US
+        } else {
+            step
+        }
+    }
+
+    /// Makes a packet define this clock, and make it and `track` its sequence's defaults.
+    fn define(self, track: u32, packet: &mut TracePacket) {
+        let own_id = protos::SEQUENCE_CLOCKS.start;
+        let at_zero = |id| Clock {
+            clock_id: Some(id),
+            timestamp: Some(0),
+            ..Default::default()
+        };
+        let own = Clock {
+            is_incremental: Some(true),
+            unit_multiplier_ns: Some(if self.counts_microseconds {
+                NS_PER_US
+            } else {
+                1
+            }),
+            ..at_zero(own_id)
+        };
+        packet.clock_snapshot = Some(ClockSnapshot {
+            clocks: vec![at_zero(protos::CLOCK_BOOTTIME), own],
+            primary_trace_clock: None,
+        });
+        let defaults = TrackEventDefaults {
+            track_uuid: Some(uuid(track, 0)),
+            ..Default::default()
+        };
+        packet.trace_packet_defaults = Some(TracePacketDefaults {
+            track_event_defaults: Some(defaults),
+            timestamp_clock_id: Some(own_id),
+        });
+    }
+}
+
+/// Where the contents of a packet and of its track event start.
+#[derive(Clone, Copy)]
+struct OpenEvent {
+    packet: usize,
+    event: usize,
 }
 
 pub struct Emitter<'a, W> {
-    pub packets: &'a mut PacketWriter<W>,
-    pub collector: &'a mut Collector,
+    packets: &'a mut PacketWriter<W>,
+    kept: Kept,
     /// Added to every time, so that none is negative.
-    pub shift: u64,
+    shift: u64,
+    track: u32,
+    lanes: Lanes,
+    /// The sequence that packets are being written to, from 1.
+    sequence: u32,
+    clock: Option<OwnClock>,
+    /// Room for whatever has to be read back from a file.
+    slot_scratch: Vec<u8>,
+    program_scratch: Vec<u8>,
 }
 
-impl<W: Write> Emitter<'_, W> {
-    pub fn emit(&mut self, records: Timeline<Payload>, mut flows: Sorted<FlowMark>) -> Result<()> {
-        let (mut lanes, mut current, mut sequence) = (Lanes::default(), None, Sequence::default());
-        let (mut next_flow, mut scratch) = (flows.next().transpose()?, Scratch::default());
-        for (record, ordinal) in records.zip(0..) {
-            let record = record?;
-            let (sort, program) = sort_and_program(&record);
-            if sort == sort::POINT {
-                continue;
-            }
-            if current != Some(record.track) {
-                current
-                    .into_iter()
-                    .try_for_each(|track| self.close(&mut lanes, UNENDED - 1, track, &mut sequence))?;
-                (lanes, current, sequence) =
-                    (Lanes::default(), Some(record.track), self.begin_track(record.track, sequence)?);
-            }
-            self.close(&mut lanes, record.start, record.track, &mut sequence)?;
-            let may_nest = matches!(self.collector.layout.tracks[record.track as usize].row, Row::Thread(_));
-            let end = if sort == sort::INSTANT || sort == sort::SAMPLE { None } else { Some(record.end) };
-            let lane = end.map_or(0, |end| {
-                lanes.open(OpenSlice { start: record.start, end, ordinal, tag: 0 }, may_nest).0
-            });
-            let event_type = match sort {
-                sort::SAMPLE => protos::TYPE_COUNTER,
-                sort::INSTANT => protos::TYPE_INSTANT,
-                _ => protos::TYPE_SLICE_BEGIN,
+impl<'a, W: Write> Emitter<'a, W> {
+    pub fn new(packets: &'a mut PacketWriter<W>, kept: Kept, shift: u64) -> Self {
+        Self {
+            packets,
+            kept,
+            shift,
+            track: 0,
+            lanes: Lanes::default(),
+            sequence: 0,
+            clock: None,
+            slot_scratch: Vec::new(),
+            program_scratch: Vec::new(),
+        }
+    }
+
+    pub fn emit(mut self, items: Sorted<Item>, mut flows: Sorted<FlowMark>) -> Result<()> {
+        for (item, ordinal) in items.zip(0..) {
+            let item = item?;
+            let event_type = match Content::of(&item) {
+                Content::Point => continue,
+                Content::Slice(_) | Content::SliceAndEnd(_) => protos::TYPE_SLICE_BEGIN,
+                Content::Instant(_) => protos::TYPE_INSTANT,
+                Content::WholeSample | Content::FloatSample => protos::TYPE_COUNTER,
             };
-            if sort != sort::SAMPLE {
-                self.tell_strings(&record, program, sequence, &mut scratch)?;
+            if self.sequence == 0 || self.track != item.track {
+                self.end_track()?;
+                self.begin_track(item.track)?;
             }
-            let open = self.open_event(&mut sequence, record.start, event_type, record.track, lane);
-            self.put_contents(&record, &mut scratch)?;
-            while let Some(flow) = next_flow.filter(|flow| flow.slice == ordinal) {
-                let number =
-                    if flow.id_and_end & 1 == 1 { field::TERMINATING_FLOW_IDS } else { field::FLOW_IDS };
-                wire::put_fixed(&mut self.packets.block, number, flow.id_and_end >> 1);
-                next_flow = flows.next().transpose()?;
+            self.end_slices_by(item.start)?;
+            let mut lane = 0;
+            if event_type == protos::TYPE_SLICE_BEGIN {
+                lane = self.lanes.open(as_open_slice(&item, ordinal)).lane;
+            }
+            self.tell_strings(&item)?;
+            let open = self.open_event(item.start, event_type, lane);
+            self.put_contents(&item)?;
+            while let Some(flow) = flows.next_if(|flow| flow.slice_ordinal == ordinal)? {
+                let number = if flow.terminates() {
+                    field::TERMINATING_FLOW_IDS
+                } else {
+                    field::FLOW_IDS
+                };
+                wire::put_fixed(&mut self.packets.block, number, flow.id());
             }
             self.close_event(open)?;
         }
-        current.into_iter().try_for_each(|track| self.close(&mut lanes, UNENDED - 1, track, &mut sequence))
+        self.end_track()
     }
 
-    fn begin_track(&mut self, number: u32, previous: Sequence) -> Result<Sequence> {
-        let track = &self.collector.layout.tracks[number as usize];
-        let is_own = track.events >= EVENTS_FOR_A_SEQUENCE;
-        if !is_own && previous.id > 0 && previous.clock.is_none() {
-            return Ok(previous);
+    fn begin_track(&mut self, number: u32) -> Result<()> {
+        self.track = number;
+        let track = &self.kept.rows.tracks[number as usize];
+        let needs_own = track.events >= EVENTS_FOR_A_SEQUENCE;
+        let is_on_shared_sequence = self.sequence > 0 && self.clock.is_none();
+        if is_on_shared_sequence && !needs_own {
+            return Ok(());
         }
-        let unit = if track.has_nanoseconds || !self.shift.is_multiple_of(1000) { 1 } else { 1000 };
-        let sequence = Sequence { id: previous.id + 1, clock: is_own.then_some((unit, 0)) };
+        self.sequence += 1;
+        let counts_microseconds = !track.has_nanoseconds && self.shift.is_multiple_of(NS_PER_US);
+        self.clock = needs_own.then_some(OwnClock {
+            counts_microseconds,
+            last_ns: 0,
+        });
         let mut packet = TracePacket {
-            trusted_packet_sequence_id: Some(sequence.id),
+            trusted_packet_sequence_id: Some(self.sequence),
             sequence_flags: Some(protos::STATE_CLEARED),
             ..Default::default()
         };
-        if is_own {
-            let own = protos::SEQUENCE_CLOCKS.start;
-            let at_zero = |id| Clock { clock_id: Some(id), timestamp: Some(0), ..Default::default() };
-            let clocks = vec![
-                at_zero(protos::CLOCK_BOOTTIME),
-                Clock { is_incremental: Some(true), unit_multiplier_ns: Some(unit), ..at_zero(own) },
-            ];
-            let track_event_defaults =
-                Some(TrackEventDefaults { track_uuid: Some(uuid(number, 0)), ..Default::default() });
-            packet.clock_snapshot = Some(ClockSnapshot { clocks, primary_trace_clock: None });
-            packet.trace_packet_defaults =
-                Some(TracePacketDefaults { track_event_defaults, timestamp_clock_id: Some(own) });
+        if let Some(clock) = self.clock {
+            clock.define(number, &mut packet);
         }
-        self.packets.write(&packet).map(|()| sequence)
+        self.packets.write(&packet)
     }
 
-    /// Interns the strings that a record is about to use.
+    fn end_track(&mut self) -> Result<()> {
+        // A slice that never ended stays open.
+        self.end_slices_by(UNENDED - 1)?;
+        self.lanes.clear();
+        Ok(())
+    }
+
+    /// Interns the strings that an item is about to use.
     #[inline]
-    fn tell_strings(
-        &mut self,
-        record: &Record,
-        program: u32,
-        sequence: Sequence,
-        scratch: &mut Scratch,
-    ) -> Result<()> {
-        let mut end_program = None;
-        if sort_and_program(record).0 == sort::SLICE_AND_END {
-            let payload = record.payload;
-            let mut slots = Cursor(self.collector.payloads.load(&payload, &mut scratch.slots)?);
-            programs::run(
-                self.collector.programs.load(program, &mut scratch.program)?.code,
-                || take_slot(&mut slots),
-                &mut Vec::new(),
+    fn tell_strings(&mut self, item: &Item) -> Result<()> {
+        let content = Content::of(item);
+        let Some(own) = content.program() else {
+            return Ok(());
+        };
+        self.tell_strings_of(own)?;
+        if let Content::SliceAndEnd(_) = content {
+            // The end's program comes after the begin's slots, so those have to be stepped over.
+            let mut slots = Cursor(
+                self.kept
+                    .payloads
+                    .load(&item.payload.payload, &mut self.slot_scratch)?,
             );
-            end_program = Some(take_slot(&mut slots) as u32);
-        }
-        for program in [program].into_iter().chain(end_program) {
-            if let interned_data @ Some(_) = self.collector.programs.untold(program, sequence.id)? {
-                let (trusted_packet_sequence_id, sequence_flags) =
-                    (Some(sequence.id), Some(protos::NEEDS_STATE));
-                self.packets.write(&TracePacket {
-                    interned_data,
-                    trusted_packet_sequence_id,
-                    sequence_flags,
-                    ..Default::default()
-                })?;
-            }
+            let code = self
+                .kept
+                .programs
+                .load(own, &mut self.program_scratch)?
+                .code;
+            program::run(code, &mut slots, &mut Vec::new());
+            let of_end = take_slot(&mut slots) as u32;
+            self.tell_strings_of(of_end)?;
         }
         Ok(())
     }
 
     #[inline]
-    fn put_contents(&mut self, record: &Record, scratch: &mut Scratch) -> Result<()> {
-        let (out, payload, (sort, program)) =
-            (&mut self.packets.block, record.payload, sort_and_program(record));
-        if sort == sort::SAMPLE {
-            let [bits, ..]: [u64; 4] = bytemuck::cast(payload);
-            if program == SlotType::Int as u32 {
-                wire::put_number(out, field::COUNTER_VALUE, bits)
-            } else {
-                wire::put_fixed(out, field::DOUBLE_COUNTER_VALUE, bits)
+    fn tell_strings_of(&mut self, program: u32) -> Result<()> {
+        let Some(strings) = self.kept.programs.untold(program, self.sequence)? else {
+            return Ok(());
+        };
+        self.packets.write(&TracePacket {
+            interned_data: Some(strings),
+            trusted_packet_sequence_id: Some(self.sequence),
+            sequence_flags: Some(protos::NEEDS_STATE),
+            ..Default::default()
+        })
+    }
+
+    #[inline]
+    fn put_contents(&mut self, item: &Item) -> Result<()> {
+        let out = &mut self.packets.block;
+        let payload = &item.payload.payload;
+        let content = Content::of(item);
+        let Some(own) = content.program() else {
+            match content {
+                Content::WholeSample => {
+                    wire::put_number(out, field::COUNTER_VALUE, payload.value())
+                }
+                _ => wire::put_fixed(out, field::DOUBLE_COUNTER_VALUE, payload.value()),
             }
             return Ok(());
-        }
-        let own = self.collector.programs.load(program, &mut scratch.program)?;
-        let mut slots = Cursor(self.collector.payloads.load(&payload, &mut scratch.slots)?);
+        };
+        let own = self.kept.programs.load(own, &mut self.program_scratch)?;
+        let mut slots = Cursor(self.kept.payloads.load(payload, &mut self.slot_scratch)?);
         out.extend_from_slice(own.identity);
-        programs::run(own.code, || take_slot(&mut slots), out);
-        if sort == sort::SLICE_AND_END {
-            programs::run(
-                self.collector.programs.load(take_slot(&mut slots) as u32, &mut scratch.program)?.code,
-                || take_slot(&mut slots),
-                out,
-            );
+        program::run(own.code, &mut slots, out);
+        if let Content::SliceAndEnd(_) = content {
+            let of_end = self
+                .kept
+                .programs
+                .load(take_slot(&mut slots) as u32, &mut self.program_scratch)?;
+            program::run(of_end.code, &mut slots, out);
         }
         Ok(())
     }
 
     #[inline]
-    fn close(&mut self, lanes: &mut Lanes, by: i64, track: u32, sequence: &mut Sequence) -> Result<()> {
-        while let Some((end, lane)) = lanes.close_by(by) {
-            let open = self.open_event(sequence, end, protos::TYPE_SLICE_END, track, lane);
+    fn end_slices_by(&mut self, time: i64) -> Result<()> {
+        while let Some((end, lane)) = self.lanes.close_by(time) {
+            let open = self.open_event(end, protos::TYPE_SLICE_END, lane);
             self.close_event(open)?;
         }
         Ok(())
     }
 
-    /// Starts a packet and its track event, and tells where their contents start.
     #[inline(always)]
-    fn open_event(
-        &mut self,
-        sequence: &mut Sequence,
-        time: i64,
-        event_type: i32,
-        track: u32,
-        lane: u32,
-    ) -> [usize; 2] {
-        let (out, time) = (&mut self.packets.block, (time as u64).wrapping_add(self.shift));
+    fn open_event(&mut self, time: i64, event_type: i32, lane: u32) -> OpenEvent {
+        let mut timestamp = (time as u64).wrapping_add(self.shift);
+        if let Some(clock) = &mut self.clock {
+            timestamp = clock.increment_to(timestamp);
+        }
+        let out = &mut self.packets.block;
         let packet = wire::open(out, field::PACKET);
-        let timestamp = match &mut sequence.clock {
-            Some((1, last)) => time - std::mem::replace(last, time),
-            Some((_, last)) => (time - std::mem::replace(last, time)) / 1000,
-            None => time,
-        };
         wire::put_number(out, field::TIMESTAMP, timestamp);
-        wire::put_number(out, field::SEQUENCE_ID, sequence.id.into());
+        wire::put_number(out, field::SEQUENCE_ID, self.sequence.into());
         wire::put_number(out, field::SEQUENCE_FLAGS, protos::NEEDS_STATE.into());
         let event = wire::open(out, field::TRACK_EVENT);
         wire::put_number(out, field::TYPE, event_type as u64);
-        if lane > 0 || sequence.clock.is_none() {
-            wire::put_number(out, field::TRACK_UUID, uuid(track, lane));
+        let is_on_default_track = lane == 0 && self.clock.is_some();
+        if !is_on_default_track {
+            wire::put_number(out, field::TRACK_UUID, uuid(self.track, lane));
         }
-        [packet, event]
+        OpenEvent { packet, event }
     }
 
     #[inline(always)]
-    fn close_event(&mut self, [packet, event]: [usize; 2]) -> Result<()> {
-        wire::close(&mut self.packets.block, event, 0);
-        wire::close(&mut self.packets.block, packet, 0);
+    fn close_event(&mut self, open: OpenEvent) -> Result<()> {
+        wire::close(&mut self.packets.block, open.event);
+        wire::close(&mut self.packets.block, open.packet);
         self.packets.end_packet()
     }
 }

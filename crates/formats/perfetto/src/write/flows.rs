@@ -5,109 +5,82 @@
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use tracereel_model::{Kind, Result, Severity};
-use tracereel_timeline::{Lanes, OpenSlice, Sorted, Sorter, Timeline, UNENDED};
+use tracereel_model::{Result, Severity};
+use tracereel_timeline::{Binder, Connection, Sorted, Sorter};
 
-use super::collect::{Collector, Record, sort, sort_and_program};
-use super::layout::Row;
-use super::payload::Payload;
+use super::collect::Kept;
+use super::item::{Content, Item, as_open_slice};
 
-/// An end of an arrow on its slice. Starts sort before other ends at the same time.
-#[derive(Clone, Copy, Pod, Zeroable, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(C)]
-struct Bound {
-    key: [u64; 2],
-    time: i64,
-    role: u64,
-    slice: u64,
-    slice_start: i64,
-}
-
-const START: u64 = 0;
-const STEP: u64 = 1;
-const END: u64 = 2;
-
-/// A flow id to put on a slice: twice the id, plus 1 if the flow terminates there.
+/// A flow id to put on a slice.
 #[derive(Clone, Copy, Pod, Zeroable, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C)]
 pub struct FlowMark {
-    pub slice: u64,
-    pub id_and_end: u64,
+    pub slice_ordinal: u64,
+    /// Twice the id, plus 1 if the flow terminates there.
+    code: u64,
 }
 
-fn bind(point: &Record, slice: OpenSlice) -> Bound {
-    let role = match Kind(point.tag as u8) {
-        Kind::FLOW_START => START,
-        Kind::FLOW_STEP => STEP,
-        _ => END,
-    };
-    let [group, id, ..]: [u64; 4] = bytemuck::cast(point.payload);
-    Bound { key: [group, id], time: point.start, role, slice: slice.ordinal, slice_start: slice.start }
+impl FlowMark {
+    fn new(slice_ordinal: u64, id: u64, terminates: bool) -> Self {
+        Self {
+            slice_ordinal,
+            code: id << 1 | u64::from(terminates),
+        }
+    }
+
+    pub fn id(self) -> u64 {
+        self.code >> 1
+    }
+
+    pub fn terminates(self) -> bool {
+        self.code & 1 == 1
+    }
 }
 
 pub fn survey(
-    records: &mut Timeline<Payload>,
-    collector: &mut Collector,
+    items: &mut Sorted<Item>,
+    kept: &mut Kept,
     folder: &Path,
 ) -> Result<Sorted<FlowMark>> {
-    let (mut bound, mut unbound) = (Sorter::new(folder), 0);
-    let (mut lanes, mut current, mut waiting) = (Lanes::default(), None, Vec::new());
-    for (record, ordinal) in records.zip(0..) {
-        let record = record?;
-        if current.replace(record.track) != Some(record.track) {
-            unbound += std::mem::take(&mut waiting).len();
-            lanes = Lanes::default();
-        }
-        let track = &mut collector.layout.tracks[record.track as usize];
-        let (sort, program) = sort_and_program(&record);
-        if sort == sort::POINT {
-            match lanes.holder(record.start, program & sort::BINDS_TO_NEXT != 0) {
-                Some(slice) => bound.push(bind(&record, slice))?,
-                None if program & sort::BINDS_TO_NEXT != 0 => waiting.push(record),
-                None => unbound += 1,
+    let mut binder = Binder::new(folder);
+    for (item, ordinal) in items.zip(0..) {
+        let item = item?;
+        let track = &mut kept.rows.tracks[item.track as usize];
+        match Content::of(&item) {
+            Content::Point => {
+                binder.add_point(item.track, item.start, item.payload.payload.value(), 0)?
             }
-            continue;
+            // No arrow is on these, and they go to the first lane whatever is open there.
+            Content::Instant(_) | Content::WholeSample | Content::FloatSample
+                if !track.is_thread() =>
+            {
+                track.count(&item, 1)
+            }
+            _ => {
+                binder.add_slice(item.track, as_open_slice(&item, ordinal))?;
+                track.count(&item, binder.lane_count());
+            }
         }
-        let slice = OpenSlice { start: record.start, end: record.end, ordinal, tag: 0 };
-        lanes.open(slice, matches!(track.row, Row::Thread(_)));
-        waiting.drain(..).try_for_each(|point| bound.push(bind(&point, slice)))?;
-        (track.lanes, track.events) = (lanes.count(), track.events + 1);
-        track.has_nanoseconds |= slice.start % 1000 != 0 || (slice.end != UNENDED && slice.end % 1000 != 0);
     }
-    collector.notes.count(
+    let mut marks = Sorter::new(folder);
+    let mut arrows = 0;
+    let on_no_slice = binder.connect(|connection| {
+        let Connection::Hop { from, to } = connection else {
+            return Ok(());
+        };
+        arrows += 1;
+        marks.push(FlowMark::new(from.slice_ordinal, arrows, false))?;
+        // Perfetto ignores a terminating id that it meets first.
+        marks.push(FlowMark::new(
+            to.slice_ordinal,
+            arrows,
+            to.slice_start > from.slice_start,
+        ))
+    })?;
+    kept.notes.count(
         Severity::LeftOut,
         "ends of arrows that are on no slice",
-        (unbound + waiting.len()) as u64,
+        on_no_slice,
     );
-    connect(bound.finish()?, folder)
-}
-
-fn connect(points: Sorted<Bound>, folder: &Path) -> Result<Sorted<FlowMark>> {
-    let (mut marks, mut arrows) = (Sorter::new(folder), 0);
-    let mut arrow = |from: Bound, to: Bound| {
-        arrows += 1;
-        marks.push(FlowMark { slice: from.slice, id_and_end: arrows << 1 })?;
-        // Perfetto ignores a terminating id that it meets first.
-        marks.push(FlowMark {
-            slice: to.slice,
-            id_and_end: arrows << 1 | u64::from(to.slice_start > from.slice_start),
-        })
-    };
-    // A device's clock can put the end of an arrow before its start.
-    let (mut key, mut source, mut early) = (None, None, Vec::new());
-    for point in points {
-        let point = point?;
-        if key.replace(point.key) != Some(point.key) {
-            source = None;
-            early.clear();
-        }
-        match (point.role, source) {
-            (START, _) => early.drain(..).try_for_each(|end| arrow(point, end))?,
-            (_, Some(source)) => arrow(source, point)?,
-            (END, None) => early.push(point),
-            _ => {}
-        }
-        source = if point.role == END { source } else { Some(point) };
-    }
     marks.finish()
 }

@@ -1,6 +1,7 @@
 //! The calls of about a second, on their way to becoming a batch.
 
-use tracereel_model::{Batch, BatchBuilder, Facts, NewEvent, limits};
+use tracereel_builder::BatchBuilder;
+use tracereel_model::{Batch, Facts, NewEvent, limits};
 use tracereel_shims::callbacks::{ID_LIMIT, Signature};
 use tracereel_shims::wire::{TIME_WORD, WireRecord};
 
@@ -51,17 +52,16 @@ impl OpenBatch {
     }
 
     pub fn facts(&mut self) -> &mut Facts {
-        &mut self.builder.batch_mut().facts
+        &mut self.builder.facts
     }
 
     pub fn is_empty(&self) -> bool {
-        let built = self.builder.batch();
-        self.rows.is_empty() && built.is_empty() && built.facts == Facts::default()
+        self.rows.is_empty() && self.builder.says_nothing()
     }
 
     #[inline]
     pub fn is_full(&self) -> bool {
-        let events = self.rows.len() + self.builder.batch().len();
+        let events = self.rows.len() + self.builder.contents().len();
         events >= MOST_EVENTS || size_of_val(self.calls.as_slice()) >= limits::BATCH_BYTES
     }
 

@@ -1,8 +1,9 @@
 //! Adds events to a batch. Only the first of each site is spelt out; the rest are rows of numbers.
 
 use bytemuck::{Pod, Zeroable};
+use tracereel_builder::BatchBuilder;
 use tracereel_model::ompt::Callback;
-use tracereel_model::{BatchBuilder, Interner, Kind, NewEvent, Notes, SlotType, Value};
+use tracereel_model::{Interner, Kind, NewEvent, Notes, SlotType, Value};
 use tracereel_shims::callbacks::{
     CALLBACK_KEY, END_PREFIX, Signature, Type, UNFINISHED_KEY, UNREPORTED_KEY,
 };
@@ -145,7 +146,7 @@ fn push_first(event: &CallEvent<'_>, builder: &mut BatchBuilder) -> u32 {
 
     let mut device = None;
     event.for_each_stated(|stated| {
-        remark_on_encoding(event, stated, &mut builder.batch_mut().facts.notes);
+        remark_on_encoding(event, stated, &mut builder.facts.notes);
         if !event.is_argument(stated) {
             return;
         }

@@ -48,7 +48,7 @@ impl TestRun {
     }
 
     fn events(&self) -> impl Iterator<Item = Event<'_>> {
-        self.written.iter().flat_map(Batch::events)
+        self.written.iter().flat_map(|batch| batch.events())
     }
 }
 

@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
-use tracereel_model::{Error, Notes, Result};
+use tracereel_model::{Error, ErrorKind, Notes, Obstacle, Result};
 use tracereel_shims::environment::JobPlace;
 
 use crate::clock;
@@ -178,18 +178,15 @@ fn is_taken(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::AlreadyExists
 }
 
-/// Keeps the error's kind, by which a front end knows to offer its way of replacing a file.
-fn refusal(mut error: io::Error, path: &Path) -> Error {
+fn refusal(error: io::Error, path: &Path) -> Error {
     if is_taken(&error) {
-        error = io::Error::new(error.kind(), "the output exists already");
+        return Error::from(ErrorKind::OutputExists(Obstacle::File)).in_file(path);
     }
     Error::from(error).in_file(path)
 }
 
 #[cfg(test)]
 mod tests {
-    use tracereel_model::ErrorKind;
-
     use super::*;
 
     #[test]
@@ -197,7 +194,7 @@ mod tests {
         let existing = tempfile::NamedTempFile::new().unwrap();
         let refused = CaptureSet::new(existing.path(), &Options::default());
         let error = refused.err().unwrap();
-        assert!(matches!(&error.kind, ErrorKind::Io(cause) if is_taken(cause)));
+        assert!(matches!(error.kind, ErrorKind::OutputExists(_)));
         assert!(error.to_string().ends_with(": the output exists already"));
     }
 

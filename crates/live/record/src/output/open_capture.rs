@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use tracereel_model::{NewEvent, Notes, PROCESS_RANK, Result};
+use tracereel_model::{NewEvent, Notes, Result, keys};
 
 use super::reservation::Reservation;
 use super::writer_thread::{RunEnd, WriterThread};
@@ -76,7 +76,7 @@ impl OpenCapture {
             return;
         }
         for &RankedProcess { process, rank } in &self.ranked {
-            let event = NewEvent::metadata(PROCESS_RANK)
+            let event = NewEvent::metadata(keys::PROCESS_RANK)
                 .on(process, process)
                 .arg("rank", rank);
             self.batch.push_event(&event);

@@ -65,7 +65,7 @@ fn write(reservation: Reservation, messages: &Receiver<WriterMessage>) -> Result
 
     // The file is not touched before the first event.
     let mut waiting: Vec<Batch> = Vec::new();
-    while waiting.iter().all(Batch::is_empty) {
+    while waiting.iter().all(|batch| batch.is_empty()) {
         match messages.recv() {
             Ok(WriterMessage::Batch(batch)) => waiting.push(batch.into_batch()),
             Ok(WriterMessage::End(RunEnd::Exited)) if reservation.is_occupied() => {

@@ -46,6 +46,7 @@ pub const INITIALIZE_DEVICE: usize = of(table::INITIALIZE, "initial device");
 pub const INITIALIZE_PROCESSORS: usize = of(table::INITIALIZE, "processors");
 
 pub const THREAD_BEGIN_THREAD: usize = of(table::THREAD_BEGIN, "thread");
+pub const THREAD_END_THREAD: usize = of(table::THREAD_END, "thread");
 
 pub const PARALLEL_BEGIN_TASK: usize = of(table::PARALLEL_BEGIN, "task");
 pub const PARALLEL_BEGIN_PARALLEL: usize = of(table::PARALLEL_BEGIN, "parallel");
@@ -58,6 +59,8 @@ pub const SCHEDULE_PRIOR_TASK: usize = of(table::TASK_SCHEDULE, "prior task");
 pub const SCHEDULE_STATUS: usize = of(table::TASK_SCHEDULE, "status");
 pub const SCHEDULE_NEXT_TASK: usize = of(table::TASK_SCHEDULE, "next task");
 
+pub const IMPLICIT_TASK_ENDPOINT: usize = of(table::IMPLICIT_TASK, "endpoint");
+pub const IMPLICIT_TASK_TASK: usize = of(table::IMPLICIT_TASK, "task");
 pub const IMPLICIT_TASK_FLAGS: usize = of(table::IMPLICIT_TASK, "flags");
 
 pub const DEVICE_INITIALIZE_DEVICE: usize = of(table::DEVICE_INITIALIZE, "device number");

@@ -1,0 +1,163 @@
+//! Makes spans of begins and ends, and arrows of chains of flow ids, for a source that has neither.
+//!
+//! Perfetto is such a source. Its ends can come anywhere in a file, so one pass decides what
+//! becomes of each event, and another rewrites the batches.
+
+mod decide;
+mod rewrite;
+mod span_site;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tracereel_model::{Batch, Result, Source};
+
+use self::decide::Survey;
+pub use self::rewrite::Fate;
+use self::rewrite::Rewriter;
+use crate::scan::{Scanner, SharedTrace};
+
+/// Joins a whole trace that is one batch. Also tells what became of each of its rows.
+pub fn join_batch(batch: Batch, folder: &Path) -> Result<(Batch, Vec<Fate>)> {
+    let mut survey = Survey::new(folder);
+    survey.add(0, &batch)?;
+    Rewriter::new(survey.decide()?).rewrite(0, batch)
+}
+
+/// A trace of any length, joined, as a source.
+///
+/// - A begin becomes a span, and its end goes. The end's arguments replace the begin's of the same name.
+/// - Of the flow steps with one id, the first in time becomes the start.
+/// - A flow event [on an end](tracereel_model::keys::ON_END) moves onto the slice that ended.
+pub struct Joined {
+    scanner: Scanner,
+    unread: std::vec::IntoIter<usize>,
+    rewriter: Rewriter,
+}
+
+impl Joined {
+    /// Reads all of `trace` once.
+    pub fn new(trace: SharedTrace, folder: &Path) -> Result<Self> {
+        let mut scanner = Scanner::new(trace);
+        let mut survey = Survey::new(folder);
+        scanner.scan(|_| true, |index, batch, _| survey.add(index, batch))?;
+        Ok(Self {
+            unread: scanner.batches_where(|_| true).into_iter(),
+            scanner,
+            rewriter: Rewriter::new(survey.decide()?),
+        })
+    }
+}
+
+impl Source for Joined {
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let Some(index) = self.unread.next() else {
+            return Ok(None);
+        };
+        let batch = Arc::unwrap_or_clone(self.scanner.take(index)?);
+        let (joined, _) = self.rewriter.rewrite(index, batch)?;
+        Ok(Some(joined))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tracereel_model::{Kind, NewEvent, Packer, keys};
+
+    use super::*;
+    use crate::testing::{batch_of, trace_of};
+
+    fn describe(batch: &Batch) -> Vec<String> {
+        let lines = batch.events().map(|event| {
+            let start = event.start_ns().unwrap();
+            let end = event.end_ns().unwrap();
+            format!(
+                "{} {} {start}..{end} {:?}",
+                event.kind(),
+                event.name(),
+                event.fields()
+            )
+        });
+        lines.collect()
+    }
+
+    /// The joined events, which must be the same in one batch as in many.
+    fn join(events: &[NewEvent<'_>]) -> Vec<String> {
+        let folder = std::env::temp_dir();
+        let apart: &mut dyn Source = &mut Joined::new(trace_of(events), &folder).unwrap();
+        let lines: Vec<_> = apart.flat_map(|batch| describe(&batch.unwrap())).collect();
+        let (together, _) = join_batch(batch_of(events), &folder).unwrap();
+        assert_eq!(describe(&together), lines);
+        lines
+    }
+
+    fn flow(kind: Kind, time: i64) -> NewEvent<'static> {
+        NewEvent::new(kind, "flow", time).attribute("id", 7)
+    }
+
+    #[test]
+    fn begins_that_all_precede_their_ends_get_the_right_ones() {
+        let begin = |name, time| NewEvent::new(Kind::BEGIN, name, time);
+        let end = |time| NewEvent::new(Kind::END, "", time);
+        let lines = join(&[
+            begin("a", 1),
+            begin("b", 5),
+            begin("open", 9),
+            end(3),
+            end(8),
+            end(0),
+        ]);
+        assert_eq!(
+            lines,
+            [
+                "span a 1..3 {}",
+                "span b 5..8 {}",
+                "begin open 9..9 {}",
+                "end  0..0 {}"
+            ]
+        );
+    }
+
+    #[test]
+    fn an_end_replaces_arguments_and_completes_the_thread_clock() {
+        let map = |key| {
+            let mut packer = Packer::default();
+            packer.open_map();
+            packer.push_member(key, true.into());
+            packer.close();
+            packer
+        };
+        let begin = NewEvent::new(Kind::BEGIN, "a", 1)
+            .attribute(keys::THREAD_TIME, 10)
+            .arg("k", 1)
+            .arg("m", map("x").value());
+        let end = NewEvent::new(Kind::END, "", 9)
+            .attribute(keys::THREAD_TIME, 14)
+            .arg("new", "text")
+            .arg("m", map("y").value())
+            .arg("k", 2);
+        let args =
+            r#"{"k": Int(2), "m": Map({"x": Bool(true), "y": Bool(true)}), "new": Text("text")}"#;
+        let expected =
+            format!(r#"span a 1..9 {{"tts": Int(10), "tdur": Int(4), "args": Map({args})}}"#);
+        assert_eq!(join(&[begin, end]), [expected]);
+    }
+
+    #[test]
+    fn a_chain_starts_at_its_earliest_link_which_can_be_on_an_end() {
+        let lines = join(&[
+            flow(Kind::FLOW_END, 20),
+            flow(Kind::FLOW_END, 30),
+            NewEvent::new(Kind::BEGIN, "a", 4),
+            NewEvent::new(Kind::END, "", 10),
+            flow(Kind::FLOW_STEP, 10).attribute(keys::ON_END, true),
+        ]);
+        let expected = [
+            r#"flow_end flow 20..20 {"id": Int(7)}"#,
+            r#"flow_end flow without a start 30..30 {"id": Int(7)}"#,
+            "span a 4..10 {}",
+            r#"flow_start flow 9..9 {"id": Int(7), "slice_ns": Int(6)}"#,
+        ];
+        assert_eq!(lines, expected);
+    }
+}
