@@ -22,9 +22,9 @@ pub fn printable(text: impl Display) -> String {
     let mut out = String::new();
     for c in text.to_string().chars() {
         if is_terminal_control(c) {
-            out.extend(c.escape_default())
+            out.extend(c.escape_default());
         } else {
-            out.push(c)
+            out.push(c);
         }
     }
     out

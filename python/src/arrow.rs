@@ -22,7 +22,7 @@ enum Following {
     #[default]
     Unread,
     /// `None` if there is none.
-    Read(Option<Batch>),
+    Read(Option<Box<Batch>>),
 }
 
 struct RowReader {
@@ -44,13 +44,13 @@ impl RowReader {
             self.check_signals()?;
             let read_ahead = || match std::mem::take(&mut self.following) {
                 Following::Unread => self.source.next_batch(),
-                Following::Read(batch) => Ok(batch),
+                Following::Read(batch) => Ok(batch.map(|batch| *batch)),
             };
             let (records, following) = self.pool.join(|| self.rows.next_rows(batch), read_ahead);
             match records? {
                 Some(records) => {
                     self.ready = records.into();
-                    self.following = Following::Read(following?);
+                    self.following = Following::Read(following?.map(Box::new));
                 }
                 None => self.enter(following?),
             }

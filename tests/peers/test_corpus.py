@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 
 import duckdb
 import pytest
@@ -16,6 +16,23 @@ def stats(*args):
     return json.loads(run("stats", "--json", *args).stdout)
 
 
+def time_inside_namesakes(events):
+    """By name, the time of the spans that lie within another of their name and category on their track."""
+    spans = defaultdict(list)
+    for event in events:
+        if event["ph"] == "X" and event.get("cat", "").lower() != "kernel" and event["ts"]:
+            key = event["name"], event.get("cat"), str(event.get("pid")), str(event.get("tid"))
+            spans[key].append((event["ts"], max(event["dur"], 0)))
+    inside = Counter()
+    for (name, *_), namesakes in spans.items():
+        covered_until = 0
+        for start, duration in sorted(namesakes, key=lambda span: (span[0], -span[1])):
+            if start + duration <= covered_until:
+                inside[name] += duration
+            covered_until = max(covered_until, start + duration)
+    return inside
+
+
 @pytest.mark.parametrize("trace", corpus("kineto", "chrome"), ids=name_of)
 def test_json_comes_back_exactly_and_converts_to_the_same_events(trace, tmp_path):
     run("pack", trace, "-o", tmp_path / "trace.reel")
@@ -25,13 +42,27 @@ def test_json_comes_back_exactly_and_converts_to_the_same_events(trace, tmp_path
 
 @pytest.mark.parametrize("trace", corpus("kineto"), ids=name_of)
 def test_stats_equal_an_exact_sum(trace):
-    expected, found = Counter(), Counter()
+    counts, sums = Counter(), Counter()
     for event in events_of(plain_bytes(trace)):
         if event["ph"] == "X":
-            expected.update({(event["name"], "count"): 1, (event["name"], "ns"): event["dur"]})
+            counts[event["name"]] += 1
+            sums[event["name"]] += max(event["dur"], 0)
+    rows_of_name = defaultdict(list)
     for row in stats(trace)["rows"]:
-        found.update({(row["name"], "count"): row["count"], (row["name"], "ns"): row["total_ns"]})
-    assert found == expected
+        rows_of_name[row["name"]].append(row)
+    assert {name: sum(row["count"] for row in rows) for name, rows in rows_of_name.items()} == counts
+    recursion = time_inside_namesakes(events_of(plain_bytes(trace)))
+    for name, rows in rows_of_name.items():
+        # A mean is rounded down, and takes in the recursion that a total leaves out.
+        assert 0 <= sums[name] - sum(row["mean_ns"] * row["count"] for row in rows) < counts[name]
+        assert sum(row["total_ns"] for row in rows) == sums[name] - recursion[name], name
+
+
+@pytest.mark.parametrize("trace", corpus("kineto"), ids=name_of)
+def test_the_total_is_the_same_however_rows_are_grouped(trace, tmp_path):
+    run("pack", trace, "-o", tmp_path / "trace.reel")
+    groupings = ("name", "type", "device", "stream", "rank", "step", "dtype")
+    assert len({stats(tmp_path / "trace.reel", "--by", by)["total_ns"] for by in groupings}) == 1
 
 
 @pytest.mark.parametrize("name", ["nv-hta-df-index", "nv-nccl-metadata", "rocm-mi300-ddp-resnet18"])
@@ -77,10 +108,39 @@ def test_merged_ranks_have_the_sum_of_their_slices_and_no_arrow_between_them(tmp
     assert query(tmp_path / "all.pftrace", ends) == [[[f"rank {rank}"] * 2 for rank in range(8)]]
 
 
-def test_a_rank_comes_back_from_a_merge(tmp_path):
-    run("merge", *DLRM, "-o", tmp_path / "all.reel")
-    run("cut", tmp_path / "all.reel", "--rank", 5, "-o", tmp_path / "back.json")
-    assert converted(tmp_path / "back.json") == converted(DLRM[5])
+def as_json(*args):
+    """A command's output, with times as they are spelt and top-level values in any order."""
+    return json.loads(run(*args).stdout, parse_float=str)
+
+
+READABLE = corpus("kineto", "chrome", "serving", "nsight", "nsys", "amd") + [
+    trace for trace in corpus("perfetto") if json.loads(run("info", "--json", trace).stdout)["events"]
+]
+
+
+@pytest.mark.parametrize("trace", READABLE, ids=name_of)
+def test_a_rank_comes_back_from_a_merge_exactly(trace, tmp_path):
+    expected = as_json("convert", trace, "-", "--to", "json")
+    ranks = json.loads(run("info", "--json", trace).stdout)["ranks"]
+    other = {"traceEvents": [{"ph": "s", "id": 77, "ts": 5, "pid": 1}], "baseTimeNanoseconds": -3}
+    other["distributedInfo"] = {"rank": 1 if ranks == [0] else 0}
+    (tmp_path / "other.json").write_text(json.dumps(other))
+    devices = []
+    for merged in (tmp_path / "merged.json", tmp_path / "merged.reel"):
+        run("merge", tmp_path / "other.json", trace, "-o", merged)
+        devices.append(json.loads(run("info", "--json", merged).stdout)["devices"])
+        if len(ranks) <= 1:
+            rank = ranks[0] if ranks else 1
+            assert as_json("cut", merged, "--rank", rank, "-o", "-", "--format", "json") == expected
+    assert devices[0] == devices[1]
+    members = json.loads((tmp_path / "merged.json").read_bytes(), object_pairs_hook=list)
+    assert len(dict(members)) == len(members)
+
+
+@pytest.mark.parametrize("trace", corpus("kineto"), ids=name_of)
+def test_replay_gives_the_rows_of_convert(trace):
+    replayed = run("replay", trace).stdout.splitlines()
+    assert Counter(replayed) == Counter(run("convert", trace, "-", "--to", "ndjson").stdout.splitlines())
 
 
 @pytest.mark.parametrize(

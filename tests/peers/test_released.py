@@ -34,3 +34,17 @@ def test_a_released_capture_opens_whole(capture, expected, tmp_path):
                 hashlib.sha256(run("unpack", path, "-o", "-").stdout).hexdigest()
                 == expected["original_sha256"]
             )
+
+
+def answers(path):
+    info = json.loads(run("info", "--json", path).stdout)
+    shown = {key: info[key] for key in ("events", "types", "span_ns", "ranks", "devices", "steps")}
+    if not shown["events"]:
+        return shown
+    return shown, run("stats", "--json", path).stdout, run("convert", path, "-", "--to", "ndjson").stdout
+
+
+@pytest.mark.parametrize(("capture", "expected"), [row for row in listed() if row.values[1]["original_sha256"]])
+def test_a_released_capture_gives_the_answers_of_its_original(capture, expected, tmp_path):
+    run("unpack", capture, "-o", tmp_path / "original")
+    assert answers(capture) == answers(tmp_path / "original")

@@ -25,9 +25,9 @@ fn a_real_trace_comes_back_and_is_the_same_capture_at_any_thread_count() {
     assert!(folder.read("a.json") == original.as_bytes());
     let [mut packed, plain] =
         ["a.json.reel", "a.json"].map(|name| folder.ok(&["info", "--json", name]).json());
-    ["is_capture", "has_original", "writer", "bytes"]
-        .iter()
-        .for_each(|key| packed[key] = plain[key].clone());
+    for key in ["is_capture", "has_original", "writer", "bytes"] {
+        packed[key] = plain[key].clone();
+    }
     assert_eq!(packed, plain);
 }
 

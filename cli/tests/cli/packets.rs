@@ -38,3 +38,33 @@ pub fn instant(time: u64, fields: &[Vec<u8>]) -> Vec<u8> {
         message(11, &[number(9, 3), number(11, 1), fields.concat()]),
     ])
 }
+
+/// A begin or an end on track 1, with these further fields of a `TrackEvent`.
+fn bracket(event_type: u64, time: u64, fields: &[Vec<u8>]) -> Vec<u8> {
+    packet(&[
+        number(8, time),
+        message(11, &[number(9, event_type), number(11, 1), fields.concat()]),
+    ])
+}
+
+pub fn begin(time: u64, name: &str, fields: &[Vec<u8>]) -> Vec<u8> {
+    bracket(1, time, &[text(23, name), fields.concat()])
+}
+
+pub fn end(time: u64, fields: &[Vec<u8>]) -> Vec<u8> {
+    bracket(2, time, fields)
+}
+
+/// A debug annotation that is a whole number.
+pub fn argument(key: &str, value: u64) -> Vec<u8> {
+    message(4, &[text(10, key), number(4, value)])
+}
+
+pub fn flow(id: u64) -> Vec<u8> {
+    number(36, id)
+}
+
+/// More packets than one batch takes, with no events.
+pub fn a_batch_of_padding() -> Vec<u8> {
+    packet(&[]).repeat(330_000)
+}

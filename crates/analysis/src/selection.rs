@@ -13,7 +13,7 @@ pub(crate) const FLOW_TYPE: &str = "flow";
 /// An error lists no more types than this.
 const MOST_LISTED_TYPES: usize = 60;
 /// Each unit of time, and the power of ten that makes nanoseconds of it.
-const TIME_UNITS: [(&str, u32); 5] = [("ns", 0), ("us", 3), ("µs", 3), ("ms", 6), ("s", 9)];
+const TIME_UNITS: [(&str, i32); 5] = [("ns", 0), ("us", 3), ("µs", 3), ("ms", 6), ("s", 9)];
 
 /// Which part of a trace to take. An event must pass every test that is set.
 #[derive(Clone, Debug, Default)]
@@ -57,7 +57,7 @@ impl Selection {
             return Ok(0);
         }
         let ns = TIME_UNITS.into_iter().find_map(|(unit, shift)| {
-            tracereel_json::number::read_scaled(text.strip_suffix(unit)?.trim_end(), shift as _)
+            tracereel_json::number::read_scaled(text.strip_suffix(unit)?.trim_end(), shift)
         });
         ns.ok_or_else(|| Error::invalid("give a time with its unit: ns, us, ms or s"))
     }

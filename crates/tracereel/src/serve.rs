@@ -76,7 +76,7 @@ impl Viewing {
                 }
                 // Browsers ask before a public page may read a local address.
                 Method::Options if is_allowed => {
-                    _ = self.answer(request, Response::empty(NO_CONTENT))
+                    _ = self.answer(request, Response::empty(NO_CONTENT));
                 }
                 _ => _ = request.respond(Response::empty(NOT_FOUND)),
             }

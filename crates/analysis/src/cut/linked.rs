@@ -106,7 +106,7 @@ impl Linked {
                 Rule::Counter
                     if start < rules.selected_time(site).start && !site.time.is_empty() =>
                 {
-                    self.last_samples.add(batch, position)
+                    self.last_samples.add(batch, position);
                 }
                 _ if !span.touches(self.arrows_within) => {}
                 Rule::Point(arrow) => {

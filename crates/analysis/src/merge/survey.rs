@@ -64,7 +64,7 @@ impl RankSurvey {
                             .arg("sort_index")
                             .and_then(|index| index.as_i64())
                             .unwrap_or(0),
-                    )
+                    );
                 }
                 _ => {}
             }

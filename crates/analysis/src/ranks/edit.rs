@@ -167,7 +167,7 @@ impl SiteEditor<'_> {
             match field {
                 IdField::Slot(slot) => edit.moved_slots.push(slot),
                 IdField::Constant(position) if is_merging => {
-                    self.change_text(index, position, |id| merged::moved_text_id(id, offset))
+                    self.change_text(index, position, |id| merged::moved_text_id(id, offset));
                 }
                 IdField::Constant(position) => self.change_text(index, position, |id| {
                     merged::unmoved_text_id(id, offset).to_owned()
@@ -194,13 +194,13 @@ impl SiteEditor<'_> {
             },
             (PROCESS_SORT_INDEX, _) => match process.sort_index {
                 Some(sort_index) => {
-                    edit.set = slot_of_argument(site, "sort_index").map(|slot| (slot, sort_index))
+                    edit.set = slot_of_argument(site, "sort_index").map(|slot| (slot, sort_index));
                 }
                 None => edit.is_dropped = true,
             },
             // Merging a merged trace moves its ids again.
             (keys::PROCESS_RANK, Direction::Merge(_)) => {
-                edit.moved_slots.extend(slot_of_argument(site, ID_OFFSET))
+                edit.moved_slots.extend(slot_of_argument(site, ID_OFFSET));
             }
             (keys::PROCESS_RANK, Direction::Unmerge) => edit.is_dropped = true,
             _ => {}
@@ -218,7 +218,7 @@ impl SiteEditor<'_> {
         let position = site.layout().position_of(field);
         match self.direction {
             Direction::Merge(_) => {
-                self.change_text(index, position, |name| format!("{prefix}{name}"))
+                self.change_text(index, position, |name| format!("{prefix}{name}"));
             }
             Direction::Unmerge => self.change_text(index, position, |name| {
                 name.strip_prefix(prefix).unwrap_or(name).to_owned()

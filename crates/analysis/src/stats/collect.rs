@@ -187,7 +187,7 @@ impl<'a> SpanCollector<'a> {
     pub fn add(&mut self, mut batch: Batch, groups: &mut Groups) -> Result<()> {
         match self.known.summary {
             Some(summary) if self.options.kernels => {
-                batch = self.known.launches.complete(batch, summary)?
+                batch = self.known.launches.complete(batch, summary)?;
             }
             Some(_) => {}
             None => {

@@ -59,14 +59,14 @@ pub fn sweep(
         match Scope::from_code(track) {
             Scope::Device(_) if is_lost => {}
             Scope::Device(number) => {
-                device_sweeps[number as usize].add(work_of_tag(tag), start, end)
+                device_sweeps[number as usize].add(work_of_tag(tag), start, end);
             }
             scope => {
                 sweeper.enter(scope);
                 if is_lost {
-                    sweeper.add_lost(slice)?
+                    sweeper.add_lost(slice)?;
                 } else {
-                    sweeper.add(slice)?
+                    sweeper.add(slice)?;
                 }
             }
         }

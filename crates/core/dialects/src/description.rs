@@ -103,7 +103,7 @@ pub fn stats_stated_by(site: Site<'_>, unit: Option<GridUnit>) -> KernelStats {
             KernelStats::GLOBAL_SIZE => stats.global_size = triple(value),
             KernelStats::GROUP_SIZE => stats.group_size = triple(value),
             KernelStats::OCCUPANCY => {
-                stats.occupancy_percent = value.as_f64().map(|percent| percent as f32)
+                stats.occupancy_percent = value.as_f64().map(|percent| percent as f32);
             }
             _ => {
                 if let Some(stat) = KernelStat::from_key(key) {

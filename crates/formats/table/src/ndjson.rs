@@ -59,7 +59,7 @@ impl<W: Write + Send> NdjsonSink<W> {
             match column {
                 Column::Start if site.layout().has_start => line.member(name).hole(Hole::Start),
                 Column::Duration if site.layout().has_duration => {
-                    line.member(name).hole(Hole::Duration)
+                    line.member(name).hole(Hole::Duration);
                 }
                 Column::Correlation => {
                     if let Some(id) = correlation(site) {

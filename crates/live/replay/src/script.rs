@@ -172,7 +172,7 @@ impl<'a, W: Write> Script<'a, W> {
             match cue {
                 Some(Cue::Skip(Some(text))) => self.notes.count(Severity::LeftOut, text, events),
                 Some(Cue::Begin { call: None, .. }) => {
-                    self.notes.count(Severity::LeftOut, NO_CALLBACK, events)
+                    self.notes.count(Severity::LeftOut, NO_CALLBACK, events);
                 }
                 _ => {}
             }

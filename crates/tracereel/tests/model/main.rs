@@ -12,6 +12,8 @@ use proptest::test_runner::RngSeed;
 use serde::Deserialize;
 use tracereel::{Align, GroupBy, Input, Job, Selection, StatsOptions, Writer};
 use tracereel_builder::BatchBuilder;
+use tracereel_model::Source;
+use tracereel_timeline::Joined;
 
 use crate::model::{Event, Model, Picture, Totals};
 
@@ -67,6 +69,23 @@ impl Bench {
         capture
     }
 
+    /// A capture after the join that a long Perfetto trace gets.
+    fn joined(&self, capture: &Path) -> PathBuf {
+        let folder = self.folder.path();
+        let trace = Input::open(capture, &self.job)
+            .unwrap()
+            .trace(folder)
+            .unwrap();
+        let source: &mut dyn Source = &mut Joined::new(trace, folder).unwrap();
+        let output = self.path("joined", "reel");
+        let mut writer = Writer::new(File::create(&output).unwrap()).unwrap();
+        for batch in source {
+            writer.append(&batch.unwrap()).unwrap();
+        }
+        writer.finish().unwrap();
+        output
+    }
+
     /// What the model sees in an output.
     fn picture(&self, output: &Path) -> Picture {
         #[derive(Deserialize)]
@@ -114,6 +133,15 @@ proptest! {
                 prop_assert_eq!(&bench.picture(&output), &expected, "{:?} to {}", input, format);
             }
         }
+    }
+
+    #[test]
+    fn joining_begins_with_ends_keeps_every_slice_and_arrow(events in invent::trace(), chunk_events in 1..6usize) {
+        let bench = Bench::new();
+        let [in_chunks, ..] = bench.inputs("in", &events, chunk_events);
+        let output = bench.joined(&in_chunks);
+        prop_assert_eq!(bench.picture(&output), Model::of(&events).picture());
+        prop_assert!(!tracereel::info(&output, &bench.job).unwrap().types.contains_key("end"));
     }
 
     #[test]

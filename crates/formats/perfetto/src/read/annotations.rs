@@ -81,10 +81,10 @@ impl Interned {
         match self.content_of(annotation) {
             Content::Scalar(value) => staging.builder.pool_field(key, depth, value, fields),
             Content::Shared(text) => {
-                fields.push(PooledField::constant(key, depth, staging.pool_shared(text)))
+                fields.push(PooledField::constant(key, depth, staging.pool_shared(text)));
             }
             Content::Text(bytes) => {
-                fields.push(PooledField::constant(key, depth, staging.pool_bytes(bytes)))
+                fields.push(PooledField::constant(key, depth, staging.pool_bytes(bytes)));
             }
             Content::Map(entries) if depth <= PooledField::DEEPEST_MAP => {
                 fields.push(PooledField::map(key, depth));
@@ -190,9 +190,9 @@ fn pack_json(json: &[u8], out: &mut Packer) {
     let mut parsed = Packer::default();
     let end = tracereel_json::parse(&[json, b" "].concat(), &mut parsed);
     if end.is_some_and(|end| json[end..].trim_ascii().is_empty()) {
-        out.extend(&parsed)
+        out.extend(&parsed);
     } else {
-        push_text(json, out)
+        push_text(json, out);
     }
 }
 

@@ -232,7 +232,7 @@ impl<'a> Expectations<'a> {
         self.last_packets[key] = new;
         match timestamp {
             Some(absolute @ LEAST_ABSOLUTE_TIME..) => {
-                self.clock_offset = (absolute as i64).wrapping_sub(moment.ns)
+                self.clock_offset = (absolute as i64).wrapping_sub(moment.ns);
             }
             _ => self.last_time = moment.ns,
         }

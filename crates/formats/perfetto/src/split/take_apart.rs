@@ -159,7 +159,7 @@ impl<'a> Splitter<'a> {
                 self.expectations.last_pool_id = id;
             }
             (Rule::COLUMN, _) if symbol.holds_value() => {
-                self.columns.put_value(path, self.paths.context(), token)
+                self.columns.put_value(path, self.paths.context(), token);
             }
             _ => {}
         }

@@ -147,7 +147,7 @@ impl Compiler<'_> {
                 }
             }
             Value::Bool(value) => {
-                wire::put_number(&mut self.fixed, field::BOOL_VALUE, value.into())
+                wire::put_number(&mut self.fixed, field::BOOL_VALUE, value.into());
             }
             Value::Number(text) => match value.as_f64() {
                 Some(number) => self.put_value(Value::Float(number)),

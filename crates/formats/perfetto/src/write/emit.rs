@@ -225,7 +225,7 @@ impl<'a, W: Write> Emitter<'a, W> {
         let Some(own) = content.program() else {
             match content {
                 Content::WholeSample => {
-                    wire::put_number(out, field::COUNTER_VALUE, payload.value())
+                    wire::put_number(out, field::COUNTER_VALUE, payload.value());
                 }
                 _ => wire::put_fixed(out, field::DOUBLE_COUNTER_VALUE, payload.value()),
             }

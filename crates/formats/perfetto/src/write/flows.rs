@@ -48,13 +48,13 @@ pub fn survey(
         let track = &mut kept.rows.tracks[item.track as usize];
         match Content::of(&item) {
             Content::Point => {
-                binder.add_point(item.track, item.start, item.payload.payload.value(), 0)?
+                binder.add_point(item.track, item.start, item.payload.payload.value(), 0)?;
             }
             // No arrow is on these, and they go to the first lane whatever is open there.
             Content::Instant(_) | Content::WholeSample | Content::FloatSample
                 if !track.is_thread() =>
             {
-                track.count(&item, 1)
+                track.count(&item, 1);
             }
             _ => {
                 binder.add_slice(item.track, as_open_slice(&item, ordinal))?;

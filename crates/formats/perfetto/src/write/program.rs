@@ -68,7 +68,7 @@ pub fn put_scalar(out: &mut Vec<u8>, slot_type: SlotType, bits: i64) {
         SlotType::Hex => wire::put_number(out, field::POINTER_VALUE, bits as u64),
         SlotType::Float => wire::put_fixed(out, field::DOUBLE_VALUE, bits as u64),
         SlotType::Decimal => {
-            wire::put_fixed(out, field::DOUBLE_VALUE, Decimal(bits).to_f64().to_bits())
+            wire::put_fixed(out, field::DOUBLE_VALUE, Decimal(bits).to_f64().to_bits());
         }
         SlotType::Digits => wire::put_bytes(out, field::STRING_VALUE, bits.to_string().as_bytes()),
     }
