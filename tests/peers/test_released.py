@@ -44,7 +44,9 @@ def answers(path):
     return shown, run("stats", "--json", path).stdout, run("convert", path, "-", "--to", "ndjson").stdout
 
 
-@pytest.mark.parametrize(("capture", "expected"), [row for row in listed() if row.values[1]["original_sha256"]])
+@pytest.mark.parametrize(
+    ("capture", "expected"), [row for row in listed() if row.values[1]["original_sha256"]]
+)
 def test_a_released_capture_gives_the_answers_of_its_original(capture, expected, tmp_path):
     run("unpack", capture, "-o", tmp_path / "original")
     assert answers(capture) == answers(tmp_path / "original")

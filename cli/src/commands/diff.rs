@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tracereel::{Change, DiffRow, GroupBy, Result, StatsOptions};
 
-use super::filters::Filters;
+use super::filters::FilterArgs;
 use super::stats::gather;
 use crate::console::Console;
 use crate::status::Status;
@@ -37,7 +37,7 @@ pub struct DiffArgs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    filters: Filters,
+    filters: FilterArgs,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use tracereel::{Align, Format, Result};
 
-use super::filters::Filters;
+use super::filters::FilterArgs;
 use super::output::output_format;
 use crate::console::Console;
 use crate::status::Status;
 
 #[derive(clap::Args)]
-struct Destination {
+struct OutputArgs {
     /// The output. Its extension picks the format
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
@@ -27,14 +27,14 @@ pub struct CutArgs {
     #[arg(value_name = "IN")]
     input: PathBuf,
     #[command(flatten)]
-    destination: Destination,
+    destination: OutputArgs,
     #[command(flatten)]
-    filters: Filters,
+    filters: FilterArgs,
 }
 
 impl CutArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let Destination { output, format } = self.destination;
+        let OutputArgs { output, format } = self.destination;
         let Some(format) = output_format(console, &output, format) else {
             return Ok(Status::Usage);
         };
@@ -67,17 +67,17 @@ pub struct MergeArgs {
     #[arg(required = true, value_name = "IN")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
-    destination: Destination,
+    destination: OutputArgs,
     /// Remove clock offsets between hosts, using the ends of matching collectives
     #[arg(long, value_enum, default_value = "none")]
     align: AlignBy,
     #[command(flatten)]
-    filters: Filters,
+    filters: FilterArgs,
 }
 
 impl MergeArgs {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let Destination { output, format } = self.destination;
+        let OutputArgs { output, format } = self.destination;
         let Some(format) = output_format(console, &output, format) else {
             return Ok(Status::Usage);
         };

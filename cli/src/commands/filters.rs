@@ -7,7 +7,7 @@ use tracereel::{Regex, Selection};
 /// The options that select part of a trace.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
-pub struct Filters {
+pub struct FilterArgs {
     /// A step, or steps with both ends included, and the kernels that they launched
     #[arg(long, value_name = "N|N..M", value_parser = Selection::parse_steps)]
     step: Option<RangeInclusive<u64>>,
@@ -42,8 +42,8 @@ fn device_number(text: &str) -> Result<u32, std::num::ParseIntError> {
     text.rsplit(':').next().unwrap_or(text).parse()
 }
 
-impl From<Filters> for Selection {
-    fn from(filters: Filters) -> Self {
+impl From<FilterArgs> for Selection {
+    fn from(filters: FilterArgs) -> Self {
         let mut selection = Self::default();
         selection.steps = filters.step;
         selection.step_name = filters.step_name;

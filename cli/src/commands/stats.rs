@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tracereel::{GroupBy, Result, Stats, StatsOptions};
 
-use super::filters::Filters;
+use super::filters::FilterArgs;
 use super::stats_report::{describe, write_csv};
 use crate::console::Console;
 use crate::status::Status;
@@ -34,7 +34,7 @@ pub struct StatsArgs {
     #[arg(long)]
     csv: bool,
     #[command(flatten)]
-    filters: Filters,
+    filters: FilterArgs,
 }
 
 /// Adds traces up, and reports what was noticed in them.

@@ -102,7 +102,8 @@ fn a_newer_file_that_is_unusable_hides_nothing() {
         "[{}]",
         vec![r#"{"ph":"X","name":"a","ts":1,"dur":1}"#; 5_000].join(",")
     );
-    let (gzip, all) = (gzipped(&long), [("a".to_owned(), 5_000)]);
+    let gzip = gzipped(&long);
+    let all = [("a".to_owned(), 5_000)];
     let mut capture = Folder::new()
         .write("a.json", &long)
         .ok(&["pack", "a.json", "-o", "-"])

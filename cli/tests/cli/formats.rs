@@ -118,10 +118,8 @@ fn captures_of_every_released_format_open_whole() {
             == original
     );
     for name in ["coders.json", "kernels.pftrace"] {
-        let (capture, original) = (
-            fixture(&format!("frozen/v1/{name}.reel")),
-            fixture(&format!("frozen/v1/{name}.gz")),
-        );
+        let capture = fixture(&format!("frozen/v1/{name}.reel"));
+        let original = fixture(&format!("frozen/v1/{name}.gz"));
         let expected = std::io::Read::bytes(std::io::BufReader::new(flate2::read::GzDecoder::new(
             std::fs::File::open(&original).unwrap(),
         )));
@@ -150,7 +148,8 @@ fn captures_of_every_released_format_open_whole() {
 #[test]
 fn every_command_has_an_example_a_man_page_and_completions() {
     let folder = Folder::new();
-    let (help, completions) = (folder.ok(&["--help"]), folder.ok(&["completions", "bash"]));
+    let help = folder.ok(&["--help"]);
+    let completions = folder.ok(&["completions", "bash"]);
     folder.ok(&["man", "-o", "."]);
     let listed = help
         .text()

@@ -46,7 +46,8 @@ fn unescaped_text_is_read_wherever_it_stands() {
             r#"{{"early":"{text}","traceEvents":[{A},{event},{B}],"late":{{"k":"{text}"}},"z":1}}"#
         ))
         .exits(0, "repaired");
-        let (trace, event) = (read.json(), &read.json()["traceEvents"][1]);
+        let trace = read.json();
+        let event = &trace["traceEvents"][1];
         assert_eq!(
             [&trace["early"], &trace["late"]["k"], &event["args"]["k"]],
             [text; 3]

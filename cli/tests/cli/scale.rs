@@ -12,7 +12,8 @@ use crate::support::{Folder, fixture};
 fn requests(pairs: usize, width: usize) -> String {
     let mut json = "[".to_owned();
     for pair in 0..pairs {
-        let (thread, start) = (pair % 8, 10 * pair);
+        let thread = pair % 8;
+        let start = 10 * pair;
         write!(
             json,
             r#"{{"name":"request","ph":"B","tid":{thread},"ts":{start},"args":{{"id":"r{pair}""#

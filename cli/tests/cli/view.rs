@@ -20,7 +20,8 @@ fn get(path: &str, origin: &str) -> Vec<u8> {
 
 #[test]
 fn the_trace_is_served_once_to_the_ui_alone() {
-    let (folder, trace) = (Folder::new(), case("overlap-kernels"));
+    let folder = Folder::new();
+    let trace = case("overlap-kernels");
     let mut child = folder
         .command(&["open", &trace])
         .stdout(Stdio::piped())

@@ -168,9 +168,9 @@ fn the_program_outlives_a_killed_recorder_whose_chunks_can_be_recovered() {
     let left_behind = rest
         .strip_prefix("survived ")
         .expect("the program ran to its end");
-    left_behind
-        .split(':')
-        .for_each(|folder| std::fs::remove_dir_all(folder).unwrap());
+    for folder in left_behind.split(':') {
+        std::fs::remove_dir_all(folder).unwrap();
+    }
     assert_eq!(bench.capture("kept.reel").summary().types["kokkos_for"], 1);
 }
 

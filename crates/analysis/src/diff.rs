@@ -76,7 +76,7 @@ pub struct Diff {
 
 /// One name's spans in one run.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct RunTotals {
     count: u64,
     self_ns: i64,
 }
@@ -96,7 +96,7 @@ fn lasting_name(name: &str) -> String {
     INCIDENTAL.replace_all(name, "$1").into_owned()
 }
 
-fn change_of(before: Tally, after: Tally) -> Change {
+fn change_of(before: RunTotals, after: RunTotals) -> Change {
     if before.count == 0 {
         Change::Appeared
     } else if after.count == 0 {
@@ -112,7 +112,7 @@ fn change_of(before: Tally, after: Tally) -> Change {
 
 /// Compares the rows of two runs.
 pub fn diff(before: &Stats, after: &Stats) -> Diff {
-    let mut tallies = BTreeMap::<_, [Tally; 2]>::new();
+    let mut tallies = BTreeMap::<_, [RunTotals; 2]>::new();
     for (side, stats) in [before, after].into_iter().enumerate() {
         for row in stats.rows.iter().filter(|row| row.is_work()) {
             let key = RowKey {

@@ -6,16 +6,16 @@ use tracereel_timeline::Position;
 
 /// Later samples are greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Sample {
+struct PlacedSample {
     time: i64,
     position: Position,
 }
 
 #[derive(Default)]
 pub struct LastSamples {
-    by_counter: HashMap<Packer, Sample>,
+    by_counter: HashMap<Packer, PlacedSample>,
     /// Those of the batch in hand, by site and id, which are quicker to tell than a counter.
-    of_batch: HashMap<(u32, Option<i64>), Sample>,
+    of_batch: HashMap<(u32, Option<i64>), PlacedSample>,
 }
 
 impl LastSamples {
@@ -26,7 +26,7 @@ impl LastSamples {
             .fields()
             .get("id")
             .and_then(|id| id.as_i64());
-        let sample = Sample {
+        let sample = PlacedSample {
             time: batch.rows.starts[row],
             position,
         };

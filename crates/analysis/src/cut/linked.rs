@@ -11,7 +11,7 @@ use tracereel_timeline::{
 };
 
 use super::counters::LastSamples;
-use super::rules::{Rule, Rules, SiteRule};
+use super::rules::{Criterion, Rules, SiteCriterion};
 
 // The tags of what arrows are bound by.
 const DROPPED_SLICE: u32 = 0;
@@ -73,7 +73,7 @@ impl Linked {
         &mut self,
         index: usize,
         batch: &Batch,
-        sites: &[SiteRule],
+        sites: &[SiteCriterion],
         rules: &Rules,
     ) -> Result<()> {
         let rows = &batch.rows;
@@ -83,7 +83,7 @@ impl Linked {
             let span = rows.span_of(row);
             let start = span.start_ns;
             match site.rule {
-                Rule::Bracket {
+                Criterion::Bracket {
                     bracket,
                     is_admitted,
                 } => {
@@ -103,13 +103,13 @@ impl Linked {
                         Slice::point(site.track, 0, start, half),
                     )?;
                 }
-                Rule::Counter
+                Criterion::Counter
                     if start < rules.selected_time(site).start && !site.time.is_empty() =>
                 {
                     self.last_samples.add(batch, position);
                 }
                 _ if !span.touches(self.arrows_within) => {}
-                Rule::Point(arrow) => {
+                Criterion::Point(arrow) => {
                     let point = PlacedPoint {
                         position,
                         point: arrow.point(rows.slots_of(row), 0),

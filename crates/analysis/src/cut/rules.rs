@@ -9,14 +9,14 @@ use tracereel_model::{
     ActivityType, Batch, ErrorKind, Kind, Result, Rows, Site, Span, Summary, number_ranges,
 };
 use tracereel_timeline::{
-    ArrowEnd, Bracket, Interval, Launched, Link, Scanner, StepMark, Steps, TrackNumbers,
+    ArrowEnd, Bracket, Interval, Launched, Link, Passes, StepMark, Steps, TrackNumbers,
 };
 
 use crate::selection::{FLOW_TYPE, Selection};
 
 /// How the events of a site are judged.
 #[derive(Clone, Copy)]
-pub enum Rule {
+pub enum Criterion {
     Never,
     Always,
     /// By whether it meets the selected time.
@@ -38,7 +38,7 @@ pub enum Rule {
     Point(ArrowEnd),
 }
 
-impl Rule {
+impl Criterion {
     /// Whether an event can be kept for the sake of another.
     #[inline]
     pub fn is_linked(&self) -> bool {
@@ -47,8 +47,8 @@ impl Rule {
 }
 
 #[derive(Clone, Copy)]
-pub struct SiteRule {
-    pub rule: Rule,
+pub struct SiteCriterion {
+    pub rule: Criterion,
     /// That of its rank's selected steps, or without steps the selected time.
     pub time: Interval,
     pub track: u32,
@@ -74,8 +74,8 @@ pub struct Rules {
 
 impl Rules {
     /// Finds the selected steps, and what they launched.
-    pub fn new(scanner: &mut Scanner, selection: &Selection, folder: &Path) -> Result<Self> {
-        let summary = scanner.summary();
+    pub fn new(passes: &mut Passes, selection: &Selection, folder: &Path) -> Result<Self> {
+        let summary = passes.summary();
         let from_start = |offset| summary.span().start_ns.saturating_add(offset);
         let is_call = |name: &String| {
             ActivityType::from_name(name).is_some_and(ActivityType::is_runtime_call)
@@ -93,10 +93,10 @@ impl Rules {
             goes_by_start: false,
         };
         if let Some(wanted) = &selection.steps {
-            let times = find_step_times(scanner, selection, wanted, folder)?;
+            let times = find_step_times(passes, selection, wanted, folder)?;
             // A call that is itself left out still brings its kernels.
             rules.launched = Launched::find(
-                scanner,
+                passes,
                 &mut rules.tracks,
                 span_of(&times),
                 |site, summary| time_of_rank(&times, summary.rank_of(site)),
@@ -118,19 +118,19 @@ impl Rules {
     }
 
     /// The time that is selected of a site, by steps and otherwise.
-    pub fn selected_time(&self, site: &SiteRule) -> Interval {
+    pub fn selected_time(&self, site: &SiteCriterion) -> Interval {
         site.time.within(self.time)
     }
 
-    pub fn of_sites(&mut self, batch: &Batch, summary: &Summary) -> Vec<SiteRule> {
+    pub fn of_sites(&mut self, batch: &Batch, summary: &Summary) -> Vec<SiteCriterion> {
         let tracks = self.tracks.of_sites(batch);
         let rules = batch.sites().zip(tracks).map(|(site, track)| {
             let rank = summary.rank_of(site);
-            SiteRule {
+            SiteCriterion {
                 rule: if self.selection.admits_rank(rank) {
                     self.rule(site)
                 } else {
-                    Rule::Never
+                    Criterion::Never
                 },
                 time: self
                     .step_times
@@ -143,25 +143,25 @@ impl Rules {
         rules.collect()
     }
 
-    fn rule(&self, site: Site<'_>) -> Rule {
+    fn rule(&self, site: Site<'_>) -> Criterion {
         let selection = &self.selection;
         if site.is_blank() {
-            return Rule::Never;
+            return Criterion::Never;
         }
         if selection.takes_ranks_whole() {
-            return Rule::Always;
+            return Criterion::Always;
         }
         if site.kind() == Kind::METADATA || site.kind().is_flow() {
             return match ArrowEnd::of_flow(site) {
-                _ if selection.drops_type(site) => Rule::Never,
-                Some(_) if selection.types.iter().any(|name| name == FLOW_TYPE) => Rule::Time,
-                Some(arrow) => Rule::Point(arrow),
-                None => Rule::Always,
+                _ if selection.drops_type(site) => Criterion::Never,
+                Some(_) if selection.types.iter().any(|name| name == FLOW_TYPE) => Criterion::Time,
+                Some(arrow) => Criterion::Point(arrow),
+                None => Criterion::Always,
             };
         }
         let is_admitted = selection.admits(site);
         if let Some(bracket) = Bracket::of(site) {
-            return Rule::Bracket {
+            return Criterion::Bracket {
                 bracket,
                 is_admitted,
             };
@@ -170,53 +170,53 @@ impl Rules {
         let is_other_step =
             matches!(mark, StepMark::Numbered(number) if selection.leaves_out_step(number));
         if !is_admitted || is_other_step || (!site.is_timed() && selection.limits_time()) {
-            Rule::Never
+            Criterion::Never
         } else if !site.is_timed() {
-            Rule::Always
+            Criterion::Always
         } else if site.kind() == Kind::COUNTER {
-            Rule::Counter
+            Criterion::Counter
         } else if self.follows_launches {
             self.rule_by_launch(site)
         } else {
-            Rule::Time
+            Criterion::Time
         }
     }
 
-    fn rule_by_launch(&self, site: Site<'_>) -> Rule {
+    fn rule_by_launch(&self, site: Site<'_>) -> Criterion {
         if site.activity() == ActivityType::GPU_USER_ANNOTATION {
             let step =
                 kineto::step_named(site.name()).filter(|_| self.selection.step_name.is_none());
             if step.is_some_and(|number| self.selection.leaves_out_step(number)) {
-                Rule::Never
+                Criterion::Never
             } else {
-                Rule::OverLaunched
+                Criterion::OverLaunched
             }
         } else if Link::of_launch_call(site).is_some() {
-            Rule::Launch
+            Criterion::Launch
         } else {
-            Link::of_launched(site).map_or(Rule::Time, Rule::Launched)
+            Link::of_launched(site).map_or(Criterion::Time, Criterion::Launched)
         }
     }
 
     /// Whether the event in `row` is kept, leaving aside what depends on other events of its kind.
     #[inline]
-    pub fn keeps(&self, site: &SiteRule, rows: &Rows, row: usize) -> bool {
+    pub fn keeps(&self, site: &SiteCriterion, rows: &Rows, row: usize) -> bool {
         let span = rows.span_of(row);
         let Span {
             start_ns: start,
             end_ns: end,
         } = span;
         let by_step = match site.rule {
-            Rule::Never | Rule::Bracket { .. } | Rule::Point(_) => return false,
-            Rule::Always => return true,
-            Rule::Time | Rule::Launch if self.goes_by_start => site.time.holds(start),
-            Rule::Time | Rule::Counter => site.time.meets(start, end),
-            Rule::Launch => {
+            Criterion::Never | Criterion::Bracket { .. } | Criterion::Point(_) => return false,
+            Criterion::Always => return true,
+            Criterion::Time | Criterion::Launch if self.goes_by_start => site.time.holds(start),
+            Criterion::Time | Criterion::Counter => site.time.meets(start, end),
+            Criterion::Launch => {
                 let encloses_steps = start < site.time.start && end >= site.time.end;
                 site.time.holds(start) || (encloses_steps && site.time != Interval::NEVER)
             }
-            Rule::Launched(link) => self.launched.holds(&link, rows.slots_of(row)),
-            Rule::OverLaunched => self.launched.is_under(site.track, span),
+            Criterion::Launched(link) => self.launched.holds(&link, rows.slots_of(row)),
+            Criterion::OverLaunched => self.launched.is_under(site.track, span),
         };
         by_step && self.time.meets(start, end)
     }
@@ -234,7 +234,7 @@ fn span_of(times: &StepTimes) -> Span {
 }
 
 fn find_step_times(
-    scanner: &mut Scanner,
+    passes: &mut Passes,
     selection: &Selection,
     wanted: &RangeInclusive<u64>,
     folder: &Path,
@@ -242,14 +242,14 @@ fn find_step_times(
     let step_name = selection.step_name.as_deref();
     let mut searched = Span::ALL;
     if step_name.is_none() {
-        let indexed = scanner
+        let indexed = passes
             .summary()
             .steps
             .iter()
             .filter(|(number, _)| wanted.contains(number));
         searched = indexed.map(|(_, &span)| span).fold(Span::NONE, Span::union);
     }
-    let found = Steps::find(scanner, step_name, searched, folder)?;
+    let found = Steps::find(passes, step_name, searched, folder)?;
     let mut times = StepTimes::new();
     for (rank, steps) in found
         .by_rank()
@@ -270,7 +270,7 @@ fn find_step_times(
     // The summary, from which other such errors are made, does not know these steps.
     if let Some(name) = step_name
         && times.is_empty()
-        && selection.admits_rank(scanner.summary().facts.rank)
+        && selection.admits_rank(passes.summary().facts.rank)
     {
         let steps = found.by_rank().flat_map(|(_, steps)| steps);
         let numbers: BTreeSet<_> = steps.map(|step| step.number).collect();

@@ -7,7 +7,7 @@ use roaring::RoaringTreemap;
 use tracereel_builder::BatchBuilder;
 use tracereel_dialects::merged::RankKey;
 use tracereel_model::{Batch, ChunkOutline, Facts, Kind, Result, Source};
-use tracereel_timeline::{Position, Scanner, SharedTrace};
+use tracereel_timeline::{Passes, Position, SharedTrace};
 
 use super::linked::Linked;
 use super::rules::Rules;
@@ -16,7 +16,7 @@ use crate::selection::{FLOW_TYPE, Selection};
 
 /// The selected part of a trace, as a source. Its first batch has all the facts of the trace.
 pub struct Cut {
-    scanner: Scanner,
+    passes: Passes,
     /// `None` if everything is selected.
     rules: Option<Rules>,
     /// The positions of the events that are kept for the sake of others.
@@ -33,14 +33,14 @@ impl Cut {
     /// Works out what `selection` takes of `trace`, reading only the chunks that can matter.
     /// What does not fit in memory is spilled to unnamed files in `folder`.
     pub fn new(trace: SharedTrace, selection: &Selection, folder: &Path) -> Result<Self> {
-        let scanner = Scanner::new(trace);
-        let mut facts = scanner.summary().facts.clone();
+        let passes = Passes::new(trace);
+        let mut facts = passes.summary().facts.clone();
         facts
             .devices
             .retain(|device| device.rank.is_none() || selection.admits_rank(device.rank));
         let mut cut = Self {
-            unread: scanner.batches_where(|_| true).into_iter(),
-            scanner,
+            unread: passes.batches_where(|_| true).into_iter(),
+            passes,
             rules: None,
             linked: RoaringTreemap::new(),
             facts: Some(facts),
@@ -54,12 +54,12 @@ impl Cut {
     }
 
     fn decide(&mut self, selection: &Selection, folder: &Path) -> Result<()> {
-        let mut rules = Rules::new(&mut self.scanner, selection, folder)?;
+        let mut rules = Rules::new(&mut self.passes, selection, folder)?;
         let span = rules.span();
         let can_matter = |outline: &ChunkOutline| {
             outline.contents & ChunkOutline::LASTING != 0 || outline.span.touches(span)
         };
-        let summary = self.scanner.summary();
+        let summary = self.passes.summary();
         let mut linked = Linked::new(folder);
         if summary.types.contains_key(FLOW_TYPE)
             && !selection.takes_ranks_whole()
@@ -69,7 +69,7 @@ impl Cut {
         }
         let mut unmerge = Unmerge::new(selection, summary);
         let mut matches = false;
-        self.scanner.scan(can_matter, |index, batch, summary| {
+        self.passes.scan(can_matter, |index, batch, summary| {
             let sites = rules.of_sites(batch, summary);
             let is_match = |row: usize| {
                 let site = batch.rows.sites[row] as usize;
@@ -85,7 +85,7 @@ impl Cut {
         let decided = linked.decide(folder)?;
         self.matches = matches || decided.has_slices;
         self.linked = decided.kept;
-        self.unread = self.scanner.batches_where(can_matter).into_iter();
+        self.unread = self.passes.batches_where(can_matter).into_iter();
         self.rules = Some(rules);
         self.unmerge = unmerge.filter(Unmerge::is_possible);
         Ok(())
@@ -119,14 +119,14 @@ impl Cut {
             let Some(index) = self.unread.next() else {
                 return Ok(None);
             };
-            return Ok(Some(Arc::unwrap_or_clone(self.scanner.take(index)?)));
+            return Ok(Some(Arc::unwrap_or_clone(self.passes.take(index)?)));
         };
         let mut builder = BatchBuilder::default();
         while !builder.is_full()
             && let Some(index) = self.unread.next()
         {
-            let batch = self.scanner.take(index)?;
-            let sites = rules.of_sites(&batch, self.scanner.summary());
+            let batch = self.passes.take(index)?;
+            let sites = rules.of_sites(&batch, self.passes.summary());
             let is_kept = |&row: &usize| {
                 let site = &sites[batch.rows.sites[row] as usize];
                 rules.keeps(site, &batch.rows, row)

@@ -11,13 +11,13 @@ use crate::ranks::{PROCESS_NAME, PROCESS_SORT_INDEX, ProcessEdit, ProcessNote};
 const GOLDEN_RATIO: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
 
 #[derive(Default)]
-pub struct Numbering {
+pub struct RankNumbering {
     processes: i64,
     /// Above every linking id so far, or 0 before the first rank.
     next_id: i64,
 }
 
-impl Numbering {
+impl RankNumbering {
     /// What to add to a rank's linking ids, given their range, so that they meet no other rank's.
     pub fn id_offset(&mut self, ids: &RangeInclusive<i64>) -> i64 {
         let offset = if self.next_id == 0 {

@@ -12,7 +12,7 @@ use tracereel_model::{
 use tracereel_timeline::SharedTrace;
 
 use super::align::{Aligner, Collectives};
-use super::numbering::Numbering;
+use super::numbering::RankNumbering;
 use super::properties::PropertyKeys;
 use super::survey::RankSurvey;
 use crate::cut::Cut;
@@ -134,7 +134,7 @@ pub struct Merge {
     base_time_ns: i64,
     /// The earliest absolute time in any input.
     start_ns: i64,
-    numbering: Numbering,
+    numbering: RankNumbering,
     keys: PropertyKeys,
     builder: BatchBuilder,
     /// Until the selection matches anything, the summaries to describe in an error.
@@ -167,7 +167,7 @@ impl Merge {
             folder: folder.to_owned(),
             aligner: (align == Align::Collectives).then(Aligner::default),
             base_time_ns,
-            numbering: Numbering::default(),
+            numbering: RankNumbering::default(),
             keys: PropertyKeys::default(),
             builder,
             unmatched: Some(Vec::new()),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tracereel_model::{Notes, Result, Severity, Source, Span, Summary};
-use tracereel_timeline::{Launches, Scanner, SharedTrace, Steps, pump};
+use tracereel_timeline::{Launches, Passes, SharedTrace, Steps, pump};
 
 use super::collect::{Collected, Known, SpanCollector};
 use super::groups::Groups;
@@ -79,9 +79,9 @@ impl StatsBuilder {
             ..Known::default()
         };
         if *by == GroupBy::Step {
-            let mut scanner = Scanner::new(Arc::clone(trace));
+            let mut passes = Passes::new(Arc::clone(trace));
             known.steps = Steps::find(
-                &mut scanner,
+                &mut passes,
                 selection.step_name.as_deref(),
                 Span::ALL,
                 &self.folder,

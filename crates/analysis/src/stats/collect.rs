@@ -44,7 +44,7 @@ impl Load {
 }
 
 /// What to do with each event of a site.
-struct SitePlan {
+struct SpanPlan {
     track: u32,
     tag: Tag,
     load: Load,
@@ -142,7 +142,7 @@ impl<'a> SpanCollector<'a> {
         has_row && selection.admits(site) && (!kernels || site.activity() == ActivityType::KERNEL)
     }
 
-    fn plan(&mut self, site: Site<'_>, track: u32, groups: &mut Groups) -> Option<SitePlan> {
+    fn plan(&mut self, site: Site<'_>, track: u32, groups: &mut Groups) -> Option<SpanPlan> {
         let bracket = Bracket::of(site);
         let is_slice = site.is_timed() && (site.kind() == Kind::SPAN || site.kind().is_begin());
         let is_selected = is_slice && self.is_selected(site);
@@ -150,7 +150,7 @@ impl<'a> SpanCollector<'a> {
         if !is_selected && bracket.is_none() {
             return None;
         }
-        let mut plan = SitePlan {
+        let mut plan = SpanPlan {
             track,
             tag: Tag::of(site),
             load: Load::NONE,

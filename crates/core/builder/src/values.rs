@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use tracereel_model::{Packer, Pool, Value, ValueId};
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct HashedValue {
     hash: u64,
     id: ValueId,
 }
@@ -15,7 +15,7 @@ struct Entry {
 /// Finds the values of one pool by their content.
 #[derive(Default)]
 pub struct ValueIndex {
-    entries: HashTable<Entry>,
+    entries: HashTable<HashedValue>,
     hasher: RandomState,
     packer: Packer,
 }
@@ -35,7 +35,7 @@ impl ValueIndex {
         }
         let id = pool.push_packed(&self.packer);
         self.entries
-            .insert_unique(hash, Entry { hash, id }, |entry| entry.hash);
+            .insert_unique(hash, HashedValue { hash, id }, |entry| entry.hash);
         id
     }
 }

@@ -6,10 +6,10 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 /// The memory of a string's end and of its entry, in a table that is half full.
-const BYTES_PER_STRING: usize = size_of::<usize>() + 2 * size_of::<Entry>();
+const BYTES_PER_STRING: usize = size_of::<usize>() + 2 * size_of::<HashedNumber>();
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct HashedNumber {
     number: u32,
     hash: u32,
 }
@@ -25,7 +25,7 @@ fn spread(hash: u32) -> u64 {
 pub struct Interner {
     bytes: Vec<u8>,
     ends: Vec<usize>,
-    table: HashTable<Entry>,
+    table: HashTable<HashedNumber>,
     hasher: RandomState,
 }
 
@@ -44,7 +44,7 @@ impl Interner {
         self.bytes.extend_from_slice(key);
         self.ends.push(self.bytes.len());
         self.table
-            .insert_unique(spread(hash), Entry { number, hash }, |entry| {
+            .insert_unique(spread(hash), HashedNumber { number, hash }, |entry| {
                 spread(entry.hash)
             });
         (number, true)

@@ -5,7 +5,7 @@ use crate::Span;
 /// The per-event columns of a batch. All but `slots` have one entry for each event.
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
-    /// Positions in [`Tables::sites`].
+    /// Positions in [`Tables::sites`](crate::Tables::sites).
     pub sites: Vec<u32>,
     /// Starts in nanoseconds; 0 where the site has none.
     pub starts: Vec<i64>,

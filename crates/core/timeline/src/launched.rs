@@ -5,7 +5,7 @@ use roaring::RoaringTreemap;
 use tracereel_model::{Batch, ChunkOutline, Result, Site, Span, Summary};
 
 use crate::link::Link;
-use crate::scan::Scanner;
+use crate::scan::Passes;
 use crate::slice::Interval;
 use crate::tracks::TrackNumbers;
 
@@ -24,16 +24,16 @@ impl Launched {
     /// Follows the calls that start within the time that `time_of` gives for their site.
     /// `host` must cover all those times; batches before or without it are not read.
     pub fn find(
-        scanner: &mut Scanner,
+        passes: &mut Passes,
         tracks: &mut TrackNumbers,
         host: Span,
         time_of: impl Fn(Site<'_>, &Summary) -> Interval,
     ) -> Result<Self> {
         let mut launched = Self::default();
-        if scanner.summary().streams.is_empty() || host.is_none() {
+        if passes.summary().streams.is_empty() || host.is_none() {
             return Ok(launched);
         }
-        scanner.scan(
+        passes.scan(
             |outline| outline.span.touches(host),
             |_, batch, summary| {
                 launched.add_calls(batch, |site| time_of(site, summary));
@@ -47,7 +47,7 @@ impl Launched {
         let may_have_them = |outline: &ChunkOutline| {
             outline.contents & ChunkOutline::ON_DEVICE != 0 && outline.span.touches(later)
         };
-        scanner.scan(may_have_them, |_, batch, _| {
+        passes.scan(may_have_them, |_, batch, _| {
             launched.add_activities(batch, &tracks.of_sites(batch));
             Ok(())
         })?;

@@ -17,16 +17,16 @@ pub struct Link {
 
 /// Within what an id is unique.
 #[derive(Hash)]
-enum Group<'a> {
+enum IdSpace<'a> {
     Thread { process: Id, thread: Id },
-    Arrows { scope: Scope<'a>, name: &'a str },
-    Async(Scope<'a>),
+    Arrows { scope: IdScope<'a>, name: &'a str },
+    Async(IdScope<'a>),
     BoundSpans,
     Launches,
 }
 
 #[derive(Hash)]
-struct Scope<'a> {
+struct IdScope<'a> {
     category: &'a str,
     stated: Option<&'a str>,
     /// Set if the id is local to its process.
@@ -42,7 +42,7 @@ impl Link {
     pub(crate) fn of(site: Site<'_>) -> Option<Self> {
         let kind = site.kind();
         if matches!(kind, Kind::BEGIN | Kind::END) {
-            let thread = Group::Thread {
+            let thread = IdSpace::Thread {
                 process: site.process(),
                 thread: site.thread(),
             };
@@ -55,25 +55,28 @@ impl Link {
         let scoped_id = |scope| fields.get("id2")?.members().get(scope);
         let local_id = scoped_id("local");
         let id = local_id.or(scoped_id("global")).or(fields.get("id"));
-        let scope = Scope {
+        let scope = IdScope {
             category: site.category(),
             stated: fields.get("scope").and_then(|scope| scope.as_str()),
             process: local_id.map(|_| site.process()),
         };
         let group = if kind.is_flow() {
-            Group::Arrows {
+            IdSpace::Arrows {
                 scope,
                 name: site.name(),
             }
         } else {
-            Group::Async(scope)
+            IdSpace::Async(scope)
         };
         Some(Self::new(&group, id.unwrap_or(Value::Null)))
     }
 
     /// The link of a span that is itself an end of an arrow.
     pub(crate) fn of_bound_span(site: Site<'_>) -> Option<Self> {
-        Some(Self::new(&Group::BoundSpans, site.fields().get("bind_id")?))
+        Some(Self::new(
+            &IdSpace::BoundSpans,
+            site.fields().get("bind_id")?,
+        ))
     }
 
     /// The link of a host's call to the device activities that it caused.
@@ -95,10 +98,10 @@ impl Link {
     }
 
     fn correlation(site: Site<'_>) -> Option<Self> {
-        Some(Self::new(&Group::Launches, kineto::correlation(site)?))
+        Some(Self::new(&IdSpace::Launches, kineto::correlation(site)?))
     }
 
-    fn new(group: &Group<'_>, id: Value<'_>) -> Self {
+    fn new(group: &IdSpace<'_>, id: Value<'_>) -> Self {
         let group = hash(group);
         match id {
             Value::Varying(slot, _) => Self {

@@ -19,7 +19,7 @@ const CACHE_BYTES: usize = 96 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
-struct Key {
+struct OrderKey {
     start_ns: i64,
     /// Puts a parent before the children that start with it.
     precedence: i64,
@@ -30,14 +30,14 @@ struct Key {
 
 /// How the events of a site are ordered.
 #[derive(Clone, Copy)]
-enum Ordering {
+enum SiteOrder {
     Untimed,
     /// Begins and ends are matched by their order, which must therefore stay the source's.
     Bracket,
     LongestFirst,
 }
 
-impl Ordering {
+impl SiteOrder {
     fn of(site: Site<'_>) -> Self {
         if !site.is_timed() {
             Self::Untimed
@@ -49,21 +49,21 @@ impl Ordering {
     }
 }
 
-fn keys(batch: &Batch, number: usize) -> impl Iterator<Item = Key> {
-    let orderings: Vec<_> = batch.sites().map(Ordering::of).collect();
+fn keys(batch: &Batch, number: usize) -> impl Iterator<Item = OrderKey> {
+    let orderings: Vec<_> = batch.sites().map(SiteOrder::of).collect();
     let shared_bytes = batch.tables.size_in_bytes() / batch.len().max(1);
     let rows = &batch.rows;
     rows.sites.iter().enumerate().map(move |(row, &site)| {
-        let mut key = Key {
+        let mut key = OrderKey {
             start_ns: rows.starts[row],
             precedence: i64::MIN,
             position: Position::new(number, row),
             bytes: (shared_bytes + size_of_val(rows.slots_of(row))) as u64,
         };
         match orderings[site as usize] {
-            Ordering::Untimed => key.start_ns = i64::MIN,
-            Ordering::Bracket => {}
-            Ordering::LongestFirst => key.precedence = -rows.durations[row].max(0),
+            SiteOrder::Untimed => key.start_ns = i64::MIN,
+            SiteOrder::Bracket => {}
+            SiteOrder::LongestFirst => key.precedence = -rows.durations[row].max(0),
         }
         key
     })
@@ -102,7 +102,7 @@ pub struct TimeOrder<'a> {
     trace: &'a dyn Trace,
     spill_folder: PathBuf,
     groups: std::vec::IntoIter<Vec<usize>>,
-    sorted: Option<Sorted<Key>>,
+    sorted: Option<Sorted<OrderKey>>,
     /// The most recently used last.
     cache: VecDeque<(usize, Arc<Batch>)>,
     /// What is still to be given out with the next batch.

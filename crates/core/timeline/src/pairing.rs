@@ -99,7 +99,7 @@ impl Bracket {
 /// A begin or an end in the sort.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-struct Mark<P> {
+struct BracketMark<P> {
     key: [u64; 2],
     name: SliceName,
     /// The code of a [`Kind`], widened to keep what follows it aligned.
@@ -107,14 +107,14 @@ struct Mark<P> {
     slice: Slice<P>,
 }
 
-impl<P> Mark<P> {
+impl<P> BracketMark<P> {
     #[inline]
     fn sort_key(&self) -> impl Ord {
         (self.key, self.slice.start)
     }
 }
 
-order_by_sort_key!(Mark<P>);
+order_by_sort_key!(BracketMark<P>);
 
 /// A begin, with the end that closed it.
 #[derive(Clone, Copy)]
@@ -130,7 +130,7 @@ pub struct Pair<P: Copy> {
 }
 
 /// Pairs begins with ends, whatever order they come in. Those of one moment keep their order.
-pub struct Brackets<P>(Sorter<Mark<P>>);
+pub struct Brackets<P>(Sorter<BracketMark<P>>);
 
 impl<P: Pod + Send> Brackets<P> {
     /// Starts a set that spills into `folder`.
@@ -141,7 +141,7 @@ impl<P: Pod + Send> Brackets<P> {
     /// Adds a begin or an end, which has these `slots` and happens at `slice.start`.
     #[inline]
     pub fn push(&mut self, bracket: &Bracket, slots: &[i64], slice: Slice<P>) -> Result<()> {
-        self.0.push(Mark {
+        self.0.push(BracketMark {
             key: bracket.link.key(slots),
             name: bracket.name,
             kind: bracket.kind.0.into(),
@@ -185,7 +185,7 @@ struct Pairer<P: Copy, F> {
 
 impl<P: Pod, F: FnMut(Pair<P>) -> Result<()>> Pairer<P, F> {
     #[inline]
-    fn add(&mut self, mark: Mark<P>) -> Result<()> {
+    fn add(&mut self, mark: BracketMark<P>) -> Result<()> {
         let time = mark.slice.start;
         if self
             .closed

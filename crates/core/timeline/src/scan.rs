@@ -91,14 +91,14 @@ impl Trace for InMemory {
 }
 
 /// Makes several passes over a trace, and decodes each batch only once while memory allows.
-pub struct Scanner {
+pub struct Passes {
     trace: SharedTrace,
     outlines: Vec<ChunkOutline>,
     cache: HashMap<usize, Arc<Batch>>,
     cached_bytes: usize,
 }
 
-impl Scanner {
+impl Passes {
     /// Starts with nothing decoded.
     pub fn new(trace: SharedTrace) -> Self {
         Self {

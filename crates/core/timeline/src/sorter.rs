@@ -97,14 +97,14 @@ impl<T: Pod + Ord + Send> Sorter<T> {
         self.sort();
         let mut runs = Vec::new();
         for whole in self.runs {
-            runs.push(Run {
+            runs.push(SortedRun {
                 block: Vec::new(),
                 next: 0,
                 unread: whole.clone(),
                 whole,
             });
         }
-        runs.push(Run {
+        runs.push(SortedRun {
             block: self.records,
             next: 0,
             unread: 0..0,
@@ -120,7 +120,7 @@ impl<T: Pod + Ord + Send> Sorter<T> {
     }
 }
 
-struct Run<T> {
+struct SortedRun<T> {
     block: Vec<T>,
     next: usize,
     /// Where it is in the file, in records. Empty for the run that stayed in memory.
@@ -128,7 +128,7 @@ struct Run<T> {
     unread: Range<u64>,
 }
 
-impl<T: Pod> Run<T> {
+impl<T: Pod> SortedRun<T> {
     fn rewind(&mut self) {
         if !self.whole.is_empty() {
             self.block.clear();
@@ -173,7 +173,7 @@ struct Head<T> {
 
 /// Records in order. Reading back what was spilled can fail.
 pub struct Sorted<T> {
-    runs: Vec<Run<T>>,
+    runs: Vec<SortedRun<T>>,
     heads: BinaryHeap<Reverse<Head<T>>>,
     file: Option<File>,
 }

@@ -8,7 +8,7 @@ use tracereel_dialects::kineto;
 use tracereel_model::{Batch, Kind, Result, Site, Span, Summary};
 
 use crate::pairing::{Bracket, Brackets};
-use crate::scan::Scanner;
+use crate::scan::Passes;
 use crate::slice::{Interval, Slice};
 
 /// One step of one rank.
@@ -86,21 +86,21 @@ struct Sightings<'a> {
     brackets: Brackets<PackedMark>,
 }
 
-struct SitePlan {
+struct SightingPlan {
     rank: u32,
     mark: PackedMark,
     bracket: Option<Bracket>,
 }
 
 impl Sightings<'_> {
-    fn plan(&self, site: Site<'_>, summary: &Summary) -> Option<SitePlan> {
+    fn plan(&self, site: Site<'_>, summary: &Summary) -> Option<SightingPlan> {
         let mark = StepMark::of(site, self.step_name);
         // Any begin or end can decide which end closes a step.
         let bracket = self.step_name.and_then(|_| Bracket::of(site));
         if !site.is_timed() || (mark == StepMark::NoStep && bracket.is_none()) {
             return None;
         }
-        Some(SitePlan {
+        Some(SightingPlan {
             rank: summary.rank_of(site).unwrap_or(NO_RANK),
             mark: mark.into(),
             bracket,
@@ -150,7 +150,7 @@ pub struct Steps(BTreeMap<Option<u32>, Vec<Step>>);
 impl Steps {
     /// Finds the steps, as [`StepMark::of`] tells them, in the batches that touch `span`.
     pub fn find(
-        scanner: &mut Scanner,
+        passes: &mut Passes,
         step_name: Option<&str>,
         span: Span,
         folder: &Path,
@@ -160,7 +160,7 @@ impl Steps {
             whole: Vec::new(),
             brackets: Brackets::new(folder),
         };
-        scanner.scan(
+        passes.scan(
             |outline| outline.span.touches(span),
             |_, batch, summary| sightings.add(batch, summary),
         )?;
@@ -228,8 +228,8 @@ mod tests {
         step_name: Option<&str>,
         times: [i64; 3],
     ) -> [Option<u64>; 3] {
-        let mut scanner = Scanner::new(trace_of(events));
-        let steps = Steps::find(&mut scanner, step_name, Span::ALL, &std::env::temp_dir()).unwrap();
+        let mut passes = Passes::new(trace_of(events));
+        let steps = Steps::find(&mut passes, step_name, Span::ALL, &std::env::temp_dir()).unwrap();
         times.map(|time| steps.number_at(None, time))
     }
 

@@ -13,7 +13,7 @@ use tracereel_builder::summarise;
 use tracereel_json::{TemplateBuilder, Text};
 use tracereel_model::{Batch, Copies, Error, Interner, Result, Site, Summary, Value, Window};
 
-use crate::columns::{COLUMNS, Cell, Column, add_object, correlation};
+use crate::columns::{COLUMNS, SiteCell, TableColumn, add_object, correlation};
 
 /// A record batch holds at most this many rows.
 const MOST_ROWS: usize = 64 << 10;
@@ -24,11 +24,11 @@ const JSON_BYTES_PER_ROW: usize = 64;
 pub fn schema() -> SchemaRef {
     let fields = COLUMNS.iter().map(|&(name, column)| {
         let data_type = match column {
-            Column::Text(_) => {
+            TableColumn::Text(_) => {
                 DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8))
             }
-            Column::Args | Column::Attributes => DataType::Utf8,
-            Column::Occupancy => DataType::Float64,
+            TableColumn::Args | TableColumn::Attributes => DataType::Utf8,
+            TableColumn::Occupancy => DataType::Float64,
             _ => DataType::Int64,
         };
         Field::new(name, data_type, true)
@@ -68,7 +68,7 @@ impl ArrowRows {
             .collect();
         let is_event = |&row: &usize| sites[batch.rows.sites[row] as usize].is_some();
         let rows: Vec<_> = window.rows.clone().filter(is_event).collect();
-        let pieces = Pieces {
+        let pieces = RowRuns {
             batch,
             sites,
             rows: rows.chunks(MOST_ROWS).collect(),
@@ -90,7 +90,7 @@ impl ArrowRows {
 }
 
 /// Runs of a batch's rows, each of which becomes a record batch.
-struct Pieces<'a> {
+struct RowRuns<'a> {
     batch: &'a Batch,
     /// `None` for those that no piece uses.
     sites: Vec<Option<Site<'a>>>,
@@ -98,26 +98,26 @@ struct Pieces<'a> {
     summary: &'a Summary,
 }
 
-impl Pieces<'_> {
+impl RowRuns<'_> {
     /// One column's array for each piece.
-    fn arrays(&self, column: Column) -> Vec<ArrayRef> {
+    fn arrays(&self, column: TableColumn) -> Vec<ArrayRef> {
         match column {
-            Column::Start => {
+            TableColumn::Start => {
                 let base = self.summary.facts.base_time_ns.unwrap_or(0);
                 self.of_rows::<Int64Array, _>(|row| {
                     Some(self.batch.event(row).start_ns()?.saturating_add(base))
                 })
             }
-            Column::Duration => {
+            TableColumn::Duration => {
                 self.of_rows::<Int64Array, _>(|row| self.batch.event(row).duration_ns())
             }
-            Column::Correlation => self.correlations(),
-            Column::Args | Column::Attributes => self.json(column),
-            Column::Text(_) => self.texts(column),
-            Column::Occupancy => {
+            TableColumn::Correlation => self.correlations(),
+            TableColumn::Args | TableColumn::Attributes => self.json(column),
+            TableColumn::Text(_) => self.texts(column),
+            TableColumn::Occupancy => {
                 let cells = self.cells(column);
                 self.of_rows::<Float64Array, _>(|row| match cells[self.site_of(row)] {
-                    Some(Cell::Float(value)) => Some(value),
+                    Some(SiteCell::Float(value)) => Some(value),
                     _ => None,
                 })
             }
@@ -130,7 +130,7 @@ impl Pieces<'_> {
     }
 
     /// Each site's cell.
-    fn cells(&self, column: Column) -> Vec<Option<Cell>> {
+    fn cells(&self, column: TableColumn) -> Vec<Option<SiteCell>> {
         self.sites
             .iter()
             .map(|&site| column.cell(site?, self.summary))
@@ -147,7 +147,7 @@ impl Pieces<'_> {
         self.rows.iter().map(array).collect()
     }
 
-    fn whole_numbers(&self, column: Column) -> Vec<ArrayRef> {
+    fn whole_numbers(&self, column: TableColumn) -> Vec<ArrayRef> {
         let cells = self.cells(column);
         if cells.iter().all(Option::is_none) {
             let nulls =
@@ -155,7 +155,7 @@ impl Pieces<'_> {
             return self.rows.iter().map(nulls).collect();
         }
         self.of_rows::<Int64Array, _>(|row| match cells[self.site_of(row)] {
-            Some(Cell::Int(value)) => Some(value),
+            Some(SiteCell::Int(value)) => Some(value),
             _ => None,
         })
     }
@@ -168,13 +168,13 @@ impl Pieces<'_> {
         })
     }
 
-    fn texts(&self, column: Column) -> Vec<ArrayRef> {
+    fn texts(&self, column: TableColumn) -> Vec<ArrayRef> {
         let cells = self.cells(column);
         let mut distinct = Interner::default();
         let mut values = Vec::new();
         let mut keys = vec![None; cells.len()];
         for (key, cell) in keys.iter_mut().zip(&cells) {
-            let Some(Cell::Text(text)) = cell else {
+            let Some(SiteCell::Text(text)) = cell else {
                 continue;
             };
             let (number, is_new) = distinct.intern(text.as_bytes());
@@ -195,7 +195,7 @@ impl Pieces<'_> {
         self.rows.iter().map(array).collect()
     }
 
-    fn json(&self, column: Column) -> Vec<ArrayRef> {
+    fn json(&self, column: TableColumn) -> Vec<ArrayRef> {
         let mut templates = TemplateBuilder::default();
         for site in &self.sites {
             if let Some(members) = site.and_then(|site| column.members(site)) {

@@ -5,14 +5,14 @@ use tracereel_json::{TemplateBuilder, print_text};
 use tracereel_model::{ActivityType, Id, KernelStat, Site, SlotType, Summary, Value, keys};
 
 /// What a column holds for all events of a site.
-pub enum Cell {
+pub enum SiteCell {
     Text(String),
     Int(i64),
     Float(f64),
 }
 
 #[derive(Clone, Copy)]
-pub enum Column {
+pub enum TableColumn {
     Text(fn(Site<'_>, &Summary) -> Option<String>),
     Int(fn(Site<'_>, &Summary) -> Option<i64>),
     GlobalSize(usize),
@@ -44,99 +44,128 @@ fn data_types(site: Site<'_>) -> Option<String> {
     }
 }
 
-pub const COLUMNS: [(&str, Column); 39] = [
+pub const COLUMNS: [(&str, TableColumn); 39] = [
     (
         "rank",
-        Column::Int(|site, summary| summary.rank_of(site).map(i64::from)),
+        TableColumn::Int(|site, summary| summary.rank_of(site).map(i64::from)),
     ),
-    ("process", Column::Text(|site, _| id_text(site.process()))),
-    ("thread", Column::Text(|site, _| id_text(site.thread()))),
+    (
+        "process",
+        TableColumn::Text(|site, _| id_text(site.process())),
+    ),
+    (
+        "thread",
+        TableColumn::Text(|site, _| id_text(site.thread())),
+    ),
     (
         "kind",
-        Column::Text(|site, _| Some(site.kind().to_string())),
+        TableColumn::Text(|site, _| Some(site.kind().to_string())),
     ),
     (
         "type",
-        Column::Text(|site, _| Some(site.type_name().to_owned())),
+        TableColumn::Text(|site, _| Some(site.type_name().to_owned())),
     ),
     (
         "category",
-        Column::Text(|site, _| non_empty(site.category())),
+        TableColumn::Text(|site, _| non_empty(site.category())),
     ),
-    ("name", Column::Text(|site, _| Some(site.name().to_owned()))),
-    ("start_ns", Column::Start),
-    ("duration_ns", Column::Duration),
+    (
+        "name",
+        TableColumn::Text(|site, _| Some(site.name().to_owned())),
+    ),
+    ("start_ns", TableColumn::Start),
+    ("duration_ns", TableColumn::Duration),
     (
         "device_type",
-        Column::Text(|site, summary| Some(summary.device_of(site)?.device_type.to_string())),
+        TableColumn::Text(|site, summary| Some(summary.device_of(site)?.device_type.to_string())),
     ),
     (
         "device",
-        Column::Int(|site, _| Some(site.device()?.device.into())),
+        TableColumn::Int(|site, _| Some(site.device()?.device.into())),
     ),
     (
         "stream",
-        Column::Int(|site, _| site.device()?.instance.map(i64::from)),
+        TableColumn::Int(|site, _| site.device()?.instance.map(i64::from)),
     ),
-    ("correlation", Column::Correlation),
-    ("global_size_x", Column::GlobalSize(0)),
-    ("global_size_y", Column::GlobalSize(1)),
-    ("global_size_z", Column::GlobalSize(2)),
-    ("group_size_x", Column::GroupSize(0)),
-    ("group_size_y", Column::GroupSize(1)),
-    ("group_size_z", Column::GroupSize(2)),
-    ("occupancy_percent", Column::Occupancy),
-    ("work_dimension", Column::Stat(KernelStat::WorkDimension)),
-    ("used_vgprs", Column::Stat(KernelStat::UsedVgprs)),
-    ("available_vgprs", Column::Stat(KernelStat::AvailableVgprs)),
+    ("correlation", TableColumn::Correlation),
+    ("global_size_x", TableColumn::GlobalSize(0)),
+    ("global_size_y", TableColumn::GlobalSize(1)),
+    ("global_size_z", TableColumn::GlobalSize(2)),
+    ("group_size_x", TableColumn::GroupSize(0)),
+    ("group_size_y", TableColumn::GroupSize(1)),
+    ("group_size_z", TableColumn::GroupSize(2)),
+    ("occupancy_percent", TableColumn::Occupancy),
+    (
+        "work_dimension",
+        TableColumn::Stat(KernelStat::WorkDimension),
+    ),
+    ("used_vgprs", TableColumn::Stat(KernelStat::UsedVgprs)),
+    (
+        "available_vgprs",
+        TableColumn::Stat(KernelStat::AvailableVgprs),
+    ),
     (
         "accumulation_vgprs",
-        Column::Stat(KernelStat::AccumulationVgprs),
+        TableColumn::Stat(KernelStat::AccumulationVgprs),
     ),
-    ("used_sgprs", Column::Stat(KernelStat::UsedSgprs)),
-    ("available_sgprs", Column::Stat(KernelStat::AvailableSgprs)),
-    ("used_lds_bytes", Column::Stat(KernelStat::UsedLdsBytes)),
+    ("used_sgprs", TableColumn::Stat(KernelStat::UsedSgprs)),
+    (
+        "available_sgprs",
+        TableColumn::Stat(KernelStat::AvailableSgprs),
+    ),
+    (
+        "used_lds_bytes",
+        TableColumn::Stat(KernelStat::UsedLdsBytes),
+    ),
     (
         "available_lds_bytes",
-        Column::Stat(KernelStat::AvailableLdsBytes),
+        TableColumn::Stat(KernelStat::AvailableLdsBytes),
     ),
-    ("used_stack", Column::Stat(KernelStat::UsedStack)),
-    ("available_stack", Column::Stat(KernelStat::AvailableStack)),
+    ("used_stack", TableColumn::Stat(KernelStat::UsedStack)),
+    (
+        "available_stack",
+        TableColumn::Stat(KernelStat::AvailableStack),
+    ),
     (
         "scratch_registers",
-        Column::Stat(KernelStat::ScratchRegisters),
+        TableColumn::Stat(KernelStat::ScratchRegisters),
     ),
-    ("scratch_bytes", Column::Stat(KernelStat::ScratchBytes)),
-    ("wavefront_size", Column::Stat(KernelStat::WavefrontSize)),
+    ("scratch_bytes", TableColumn::Stat(KernelStat::ScratchBytes)),
+    (
+        "wavefront_size",
+        TableColumn::Stat(KernelStat::WavefrontSize),
+    ),
     (
         "wavefronts_per_simd",
-        Column::Stat(KernelStat::WavefrontsPerSimd),
+        TableColumn::Stat(KernelStat::WavefrontsPerSimd),
     ),
-    ("dtype", Column::Text(|site, _| data_types(site))),
+    ("dtype", TableColumn::Text(|site, _| data_types(site))),
     (
         "quantisation",
-        Column::Text(|site, _| Some(aiter::quantisation(site)?.to_string())),
+        TableColumn::Text(|site, _| Some(aiter::quantisation(site)?.to_string())),
     ),
     (
         "activation",
-        Column::Text(|site, _| Some(aiter::activation(site)?.to_string())),
+        TableColumn::Text(|site, _| Some(aiter::activation(site)?.to_string())),
     ),
-    ("args", Column::Args),
-    ("attributes", Column::Attributes),
+    ("args", TableColumn::Args),
+    ("attributes", TableColumn::Attributes),
 ];
 
-impl Column {
+impl TableColumn {
     /// The cell of a column that is the same for all events of a site.
-    pub fn cell(self, site: Site<'_>, summary: &Summary) -> Option<Cell> {
+    pub fn cell(self, site: Site<'_>, summary: &Summary) -> Option<SiteCell> {
         Some(match self {
-            Self::Text(text) => Cell::Text(text(site, summary)?),
-            Self::Int(number) => Cell::Int(number(site, summary)?),
-            Self::GlobalSize(axis) => Cell::Int(site.kernel()?.global_size?[axis].try_into().ok()?),
-            Self::GroupSize(axis) => Cell::Int(site.kernel()?.group_size?[axis].into()),
-            Self::Stat(stat) => Cell::Int(site.kernel()?.get(stat)?.into()),
+            Self::Text(text) => SiteCell::Text(text(site, summary)?),
+            Self::Int(number) => SiteCell::Int(number(site, summary)?),
+            Self::GlobalSize(axis) => {
+                SiteCell::Int(site.kernel()?.global_size?[axis].try_into().ok()?)
+            }
+            Self::GroupSize(axis) => SiteCell::Int(site.kernel()?.group_size?[axis].into()),
+            Self::Stat(stat) => SiteCell::Int(site.kernel()?.get(stat)?.into()),
             // By way of its text, so that 12.3 does not become 12.300000190734863.
             Self::Occupancy => {
-                Cell::Float(site.kernel()?.occupancy_percent?.to_string().parse().ok()?)
+                SiteCell::Float(site.kernel()?.occupancy_percent?.to_string().parse().ok()?)
             }
             _ => return None,
         })

@@ -7,7 +7,7 @@ use tracereel_json::number::put_int;
 use tracereel_json::{Hole, TemplateBuilder, print_in_order, print_text};
 use tracereel_model::{Batch, Copies, Notes, Result, Sink, Site, Summary, Value, Window};
 
-use crate::columns::{COLUMNS, Cell, Column, add_object, correlation};
+use crate::columns::{COLUMNS, SiteCell, TableColumn, add_object, correlation};
 
 /// Writes the table as one JSON object to a line. Columns without a value are left out.
 pub struct NdjsonSink<W> {
@@ -57,24 +57,26 @@ impl<W: Write + Send> NdjsonSink<W> {
         };
         for (name, column) in COLUMNS {
             match column {
-                Column::Start if site.layout().has_start => line.member(name).hole(Hole::Start),
-                Column::Duration if site.layout().has_duration => {
+                TableColumn::Start if site.layout().has_start => {
+                    line.member(name).hole(Hole::Start)
+                }
+                TableColumn::Duration if site.layout().has_duration => {
                     line.member(name).hole(Hole::Duration);
                 }
-                Column::Correlation => {
+                TableColumn::Correlation => {
                     if let Some(id) = correlation(site) {
                         line.member(name).value(id);
                     }
                 }
-                Column::Args | Column::Attributes => {
+                TableColumn::Args | TableColumn::Attributes => {
                     if let Some(members) = column.members(site) {
                         add_object(line.member(name), members);
                     }
                 }
                 _ => match column.cell(site, &self.summary) {
-                    Some(Cell::Text(text)) => line.member(name).value(Value::Text(&text)),
-                    Some(Cell::Int(number)) => line.member(name).value(Value::Int(number)),
-                    Some(Cell::Float(number)) => line.member(name).value(Value::Float(number)),
+                    Some(SiteCell::Text(text)) => line.member(name).value(Value::Text(&text)),
+                    Some(SiteCell::Int(number)) => line.member(name).value(Value::Int(number)),
+                    Some(SiteCell::Float(number)) => line.member(name).value(Value::Float(number)),
                     None => {}
                 },
             }

@@ -19,7 +19,7 @@ const OPENMP_VERSION: u64 = 201611;
 
 /// The call that will end a scope.
 #[derive(Clone, Copy)]
-pub struct ScopeEnd {
+pub struct EndingCall {
     thread: u32,
     /// Pairs it with the call that began the scope. Later scopes have greater ones.
     pub handle: u64,
@@ -33,7 +33,7 @@ pub struct ScopeEnd {
 struct Due {
     time_ns: Reverse<i64>,
     handle: u64,
-    /// In [`Caller::scheduled`], which keeps the heap's entries small.
+    /// In [`ToolCaller::scheduled`], which keeps the heap's entries small.
     position: usize,
 }
 
@@ -50,7 +50,7 @@ struct Finalization {
     time_ns: i64,
 }
 
-pub struct Caller<W> {
+pub struct ToolCaller<W> {
     pub pipe: Pipe<W>,
     interface: Interface,
     has_started: bool,
@@ -59,9 +59,9 @@ pub struct Caller<W> {
     pub now_ns: i64,
     last_handle: u64,
     due: BinaryHeap<Due>,
-    scheduled: Vec<ScopeEnd>,
+    scheduled: Vec<EndingCall>,
     free_positions: Vec<usize>,
-    lasting: HashMap<LastingScope, ScopeEnd>,
+    lasting: HashMap<LastingScope, EndingCall>,
     /// Tools keep one stack of regions for all threads, and do not survive a pop too many.
     open_regions: u64,
     /// The bytes of each live foreign allocation, by address.
@@ -69,7 +69,7 @@ pub struct Caller<W> {
     finalization: Option<Finalization>,
 }
 
-impl<W: Write> Caller<W> {
+impl<W: Write> ToolCaller<W> {
     pub fn new(pipe: Pipe<W>, interface: Interface) -> Self {
         Self {
             now_ns: pipe.latest_ns,
@@ -100,10 +100,10 @@ impl<W: Write> Caller<W> {
 
     /// Makes a call, and tells what would end its scope.
     #[inline]
-    pub fn begin(&mut self, thread: u32, call: &Call, slots: &[i64]) -> io::Result<ScopeEnd> {
+    pub fn begin(&mut self, thread: u32, call: &Call, slots: &[i64]) -> io::Result<EndingCall> {
         self.last_handle += 1;
         let handle = self.last_handle;
-        let mut end = ScopeEnd {
+        let mut end = EndingCall {
             thread,
             handle,
             opener: call.signature,
@@ -210,7 +210,7 @@ impl<W: Write> Caller<W> {
     }
 
     #[inline]
-    pub fn end(&mut self, end: &ScopeEnd, time_ns: i64) -> io::Result<()> {
+    pub fn end(&mut self, end: &EndingCall, time_ns: i64) -> io::Result<()> {
         let Some(closer) = end.opener.end() else {
             return Ok(());
         };
@@ -224,7 +224,7 @@ impl<W: Write> Caller<W> {
 
     /// Has a scope end when its time comes.
     #[inline]
-    pub fn schedule(&mut self, end: ScopeEnd, time_ns: i64) {
+    pub fn schedule(&mut self, end: EndingCall, time_ns: i64) {
         let position = self.free_positions.pop().unwrap_or(self.scheduled.len());
         match self.scheduled.get_mut(position) {
             Some(free) => *free = end,
@@ -314,7 +314,7 @@ impl<W: Write> Caller<W> {
     }
 
     /// Closes every scope, with these that are still `open`, and finalizes the tool. Tells how many had no end.
-    pub fn finish(&mut self, mut open: Vec<ScopeEnd>) -> io::Result<u64> {
+    pub fn finish(&mut self, mut open: Vec<EndingCall>) -> io::Result<u64> {
         self.ensure_started()?;
         self.end_due(i64::MAX)?;
         open.extend(self.lasting.drain().map(|(_, end)| end));

@@ -7,7 +7,7 @@ use tracereel_model::{Batch, Id, Kind, Notes, Severity, Site, Span, Summary};
 use tracereel_shims::callbacks::{STOP_SECTION, UNREPORTED_KEY};
 use tracereel_timeline::{Enclosing, OpenBegins, SliceName};
 
-use crate::calls::{Caller, ScopeEnd};
+use crate::calls::{EndingCall, ToolCaller};
 use crate::foreign::{Foreign, Meaning};
 use crate::interface::Interface;
 use crate::pipe::{MAIN_THREAD, Pipe};
@@ -48,11 +48,11 @@ enum Cue {
 struct TrackState {
     /// Set once it has made a call.
     thread: Option<u32>,
-    begun: OpenBegins<Option<ScopeEnd>>,
+    begun: OpenBegins<Option<EndingCall>>,
 }
 
 pub struct Script<'a, W> {
-    caller: Caller<W>,
+    caller: ToolCaller<W>,
     interface: Interface,
     /// None for a recording.
     foreign: Option<Foreign<'a>>,
@@ -71,7 +71,7 @@ impl<'a, W: Write> Script<'a, W> {
         let first_ns = if span.is_none() { 0 } else { span.start_ns };
         let pipe = Pipe::new(output, summary.facts.base_time_ns.unwrap_or(0), first_ns);
         Self {
-            caller: Caller::new(pipe, interface),
+            caller: ToolCaller::new(pipe, interface),
             interface,
             foreign: (!interface.is_in(summary)).then(|| Foreign::new(summary)),
             process,
@@ -234,7 +234,7 @@ impl<'a, W: Write> Script<'a, W> {
 
     fn end_as_stated(
         &mut self,
-        mut end: ScopeEnd,
+        mut end: EndingCall,
         site: Site<'_>,
         slots: &[i64],
     ) -> io::Result<()> {

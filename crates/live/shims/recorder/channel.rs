@@ -12,7 +12,7 @@ use std::time::Duration;
 use crate::code_map::{AddressRange, KnownCode, MapsLine};
 use crate::environment::JobPlace;
 use crate::ring::{Counter, Ring};
-use crate::ring_writer::Argument::{self, Text, Word};
+use crate::ring_writer::RecordedParameter::{self, Text, Word};
 use crate::ring_writer::{RingWriter, Stamp, Vacancy};
 use crate::session::{Session, count};
 use crate::system::{self, ThreadExitHook, keeping_errno, now_ns};
@@ -59,7 +59,7 @@ thread_local! {
 }
 
 /// [`Channel::send`] on this thread's channel.
-pub fn send(id: u16, arguments: &[Argument<'_>]) {
+pub fn send(id: u16, arguments: &[RecordedParameter<'_>]) {
     CHANNEL.with(|channel| channel.send(id, arguments));
 }
 
@@ -67,18 +67,18 @@ impl Channel {
     /// Records a call, timed after any wait for room, so that the wait falls before a scope that it
     /// begins.
     #[inline(always)]
-    pub fn send(&self, id: u16, arguments: &[Argument<'_>]) {
+    pub fn send(&self, id: u16, arguments: &[RecordedParameter<'_>]) {
         self.send_stamped(Stamp::Last, id, arguments);
     }
 
     /// Records a call that ends a scope, timed before any wait for room.
     #[inline(always)]
-    pub fn send_end(&self, id: u16, arguments: &[Argument<'_>]) {
+    pub fn send_end(&self, id: u16, arguments: &[RecordedParameter<'_>]) {
         self.send_stamped(Stamp::At(now_ns()), id, arguments);
     }
 
     #[inline(always)]
-    fn send_stamped(&self, stamp: Stamp, id: u16, arguments: &[Argument<'_>]) {
+    fn send_stamped(&self, stamp: Stamp, id: u16, arguments: &[RecordedParameter<'_>]) {
         let make_room = |words| self.make_room(words);
         let cut_texts = self.ring.write(id, arguments, stamp, make_room);
         for _ in 0..cut_texts {

@@ -9,7 +9,7 @@ use crate::c_pointers::{Answer, CText};
 use crate::callbacks::{self, SpaceHandle};
 use crate::channel::CHANNEL;
 use crate::environment::NO_FENCE_VARIABLE;
-use crate::ring_writer::Argument::{Text, Word};
+use crate::ring_writer::RecordedParameter::{Text, Word};
 
 /// Ends the names of the fences that Kokkos makes because a tool is loaded.
 const TOOL_FENCE: &[u8] = b"Kokkos Profile Tool Fence";

@@ -15,13 +15,13 @@ const LONGEST_TEXT: usize = 64 << 10;
 
 /// What a call says for one parameter of its record.
 #[derive(Clone, Copy)]
-pub enum Argument<'a> {
+pub enum RecordedParameter<'a> {
     Word(u64),
     /// None for a null pointer.
     Text(Option<&'a [u8]>),
 }
 
-impl Argument<'_> {
+impl RecordedParameter<'_> {
     /// Whether its record holds only the start of it.
     fn is_too_long(&self) -> bool {
         matches!(self, Self::Text(Some(text)) if text.len() > LONGEST_TEXT)
@@ -163,11 +163,11 @@ impl RingWriter {
     pub fn write(
         &self,
         id: u16,
-        arguments: &[Argument<'_>],
+        arguments: &[RecordedParameter<'_>],
         stamp: Stamp,
         make_room: impl FnOnce(usize),
     ) -> usize {
-        let text_words: usize = arguments.iter().map(Argument::text_words).sum();
+        let text_words: usize = arguments.iter().map(RecordedParameter::text_words).sum();
         let words = HEAD_WORDS + arguments.len() + text_words;
         if !self.has_room(words) {
             make_room(words);
@@ -214,13 +214,13 @@ fn free_words(size: usize, written: usize, read: usize) -> Option<usize> {
 /// # Safety
 /// `record` has room for the head, and for each argument's parameter and text words.
 #[inline(always)]
-unsafe fn write_arguments(record: *mut u64, arguments: &[Argument<'_>]) {
+unsafe fn write_arguments(record: *mut u64, arguments: &[RecordedParameter<'_>]) {
     let mut text_position = HEAD_WORDS + arguments.len();
     for (index, argument) in arguments.iter().enumerate() {
         let parameter = match *argument {
-            Argument::Word(word) => word,
-            Argument::Text(None) => wire::NO_TEXT,
-            Argument::Text(Some(text)) => {
+            RecordedParameter::Word(word) => word,
+            RecordedParameter::Text(None) => wire::NO_TEXT,
+            RecordedParameter::Text(Some(text)) => {
                 let bytes = text.len().min(LONGEST_TEXT);
                 // SAFETY: these are this argument's text words.
                 unsafe {
@@ -253,7 +253,7 @@ mod tests {
         writer
     }
 
-    fn write(writer: &RingWriter, arguments: &[Argument<'_>]) -> usize {
+    fn write(writer: &RingWriter, arguments: &[RecordedParameter<'_>]) -> usize {
         writer.write(ID, arguments, Stamp::At(1), |words| {
             writer.look_for_room(words);
         })
@@ -273,10 +273,10 @@ mod tests {
         let writer = writer_with(LONGEST_TEXT);
         let long = vec![b'x'; LONGEST_TEXT + 1];
         let arguments = [
-            Argument::Text(Some(&long)),
-            Argument::Word(5),
-            Argument::Text(None),
-            Argument::Text(Some(b"nine long")),
+            RecordedParameter::Text(Some(&long)),
+            RecordedParameter::Word(5),
+            RecordedParameter::Text(None),
+            RecordedParameter::Text(Some(b"nine long")),
         ];
         assert_eq!(write(&writer, &arguments), 1);
         let data = data_of(&writer);
@@ -291,13 +291,13 @@ mod tests {
     fn a_full_ring_is_not_overwritten_and_no_record_wraps() {
         let writer = writer_with(8);
         for word in [1, 2, 3] {
-            write(&writer, &[Argument::Word(word)]);
+            write(&writer, &[RecordedParameter::Word(word)]);
         }
         assert_eq!(writer.look_for_room(3), Vacancy::NeverRead);
         assert_eq!(data_of(&writer)[HEAD_WORDS], 1);
 
         mark_read(&writer, 3);
-        write(&writer, &[Argument::Word(4)]);
+        write(&writer, &[RecordedParameter::Word(4)]);
         let data = data_of(&writer);
         assert_eq!(data[6], wire::header(wire::PADDING, 0, 2));
         assert_eq!(data[HEAD_WORDS], 4);

@@ -73,7 +73,7 @@ pub struct Decisions {
     pub payloads: Payloads,
 }
 
-enum SitePlan {
+enum JoinPlan {
     Begin(Bracket),
     End { bracket: Bracket, copy: u32 },
     Flow(Link),
@@ -98,18 +98,18 @@ impl Survey {
         }
     }
 
-    fn plans(&mut self, batch: &Batch) -> Vec<Option<SitePlan>> {
+    fn plans(&mut self, batch: &Batch) -> Vec<Option<JoinPlan>> {
         let copies = self
             .end_sites
             .copy_sites(batch, |site| site.kind() == Kind::END);
         let plan = |(site, copy): (Site<'_>, Option<u32>)| match site.kind() {
-            Kind::BEGIN => Bracket::of(site).map(SitePlan::Begin),
-            Kind::END => Some(SitePlan::End {
+            Kind::BEGIN => Bracket::of(site).map(JoinPlan::Begin),
+            Kind::END => Some(JoinPlan::End {
                 bracket: Bracket::of(site)?,
                 copy: copy?,
             }),
             Kind::FLOW_STEP | Kind::FLOW_END if site.name() == keys::CHAIN => {
-                Link::of(site).map(SitePlan::Flow)
+                Link::of(site).map(JoinPlan::Flow)
             }
             _ => None,
         };
@@ -128,7 +128,7 @@ impl Survey {
             let time = rows.starts[row];
             let slots = rows.slots_of(row);
             match plan {
-                SitePlan::Begin(bracket) => {
+                JoinPlan::Begin(bracket) => {
                     let origin = Origin {
                         position,
                         slots: Payload::zeroed(),
@@ -136,7 +136,7 @@ impl Survey {
                     self.brackets
                         .push(bracket, slots, Slice::point(0, 0, time, origin))?;
                 }
-                SitePlan::End { bracket, copy } => {
+                JoinPlan::End { bracket, copy } => {
                     bytes.clear();
                     put_slots(&mut bytes, slots.iter().copied());
                     let origin = Origin {
@@ -146,7 +146,7 @@ impl Survey {
                     self.brackets
                         .push(bracket, slots, Slice::point(0, *copy, time, origin))?;
                 }
-                SitePlan::Flow(link) => {
+                JoinPlan::Flow(link) => {
                     let is_end = batch.tables.sites[site as usize].kind == Kind::FLOW_END;
                     self.links.push(ChainLink {
                         key: link.key(slots),

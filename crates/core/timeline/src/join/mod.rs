@@ -15,7 +15,7 @@ use tracereel_model::{Batch, Result, Source};
 use self::decide::Survey;
 pub use self::rewrite::Fate;
 use self::rewrite::Rewriter;
-use crate::scan::{Scanner, SharedTrace};
+use crate::scan::{Passes, SharedTrace};
 
 /// Joins a whole trace that is one batch. Also tells what became of each of its rows.
 pub fn join_batch(batch: Batch, folder: &Path) -> Result<(Batch, Vec<Fate>)> {
@@ -30,7 +30,7 @@ pub fn join_batch(batch: Batch, folder: &Path) -> Result<(Batch, Vec<Fate>)> {
 /// - Of the flow steps with one id, the first in time becomes the start.
 /// - A flow event [on an end](tracereel_model::keys::ON_END) moves onto the slice that ended.
 pub struct Joined {
-    scanner: Scanner,
+    passes: Passes,
     unread: std::vec::IntoIter<usize>,
     rewriter: Rewriter,
 }
@@ -38,12 +38,12 @@ pub struct Joined {
 impl Joined {
     /// Reads all of `trace` once.
     pub fn new(trace: SharedTrace, folder: &Path) -> Result<Self> {
-        let mut scanner = Scanner::new(trace);
+        let mut passes = Passes::new(trace);
         let mut survey = Survey::new(folder);
-        scanner.scan(|_| true, |index, batch, _| survey.add(index, batch))?;
+        passes.scan(|_| true, |index, batch, _| survey.add(index, batch))?;
         Ok(Self {
-            unread: scanner.batches_where(|_| true).into_iter(),
-            scanner,
+            unread: passes.batches_where(|_| true).into_iter(),
+            passes,
             rewriter: Rewriter::new(survey.decide()?),
         })
     }
@@ -54,7 +54,7 @@ impl Source for Joined {
         let Some(index) = self.unread.next() else {
             return Ok(None);
         };
-        let batch = Arc::unwrap_or_clone(self.scanner.take(index)?);
+        let batch = Arc::unwrap_or_clone(self.passes.take(index)?);
         let (joined, _) = self.rewriter.rewrite(index, batch)?;
         Ok(Some(joined))
     }

@@ -48,14 +48,14 @@ enum Pick {
 
 /// The field at `index`, with all that is nested in it.
 #[derive(Clone, Copy)]
-struct Member<'a> {
+struct FieldTree<'a> {
     site: Site<'a>,
     index: usize,
     /// The position of the first field after it that is not nested in it.
     end: usize,
 }
 
-impl<'a> Member<'a> {
+impl<'a> FieldTree<'a> {
     /// The members of one level, among the fields from `index` up to `end`.
     fn all(site: Site<'a>, mut index: usize, end: usize) -> Vec<Self> {
         let layout = site.layout();
@@ -110,8 +110,8 @@ impl<'a> Member<'a> {
 
 /// The thread's clock leads, with its duration after it. An end's own clock is no part of a span.
 fn pick_fields(begin: Site<'_>, end: Site<'_>) -> Vec<Pick> {
-    let mut of_begin = Member::of_site(begin);
-    let mut of_end = Member::of_site(end);
+    let mut of_begin = FieldTree::of_site(begin);
+    let mut of_end = FieldTree::of_site(end);
     let end_clock = of_end.iter().find_map(|member| member.thread_clock_slot());
     of_end.retain(|member| member.key() != keys::THREAD_TIME);
     let mut picks = Vec::new();
@@ -135,7 +135,7 @@ fn pick_fields(begin: Site<'_>, end: Site<'_>) -> Vec<Pick> {
 }
 
 /// The begin's members in their order, then those that only the end has.
-fn pick_merged(of_begin: &[Member<'_>], of_end: &[Member<'_>], picks: &mut Vec<Pick>) {
+fn pick_merged(of_begin: &[FieldTree<'_>], of_end: &[FieldTree<'_>], picks: &mut Vec<Pick>) {
     let later: HashMap<_, _> = of_end
         .iter()
         .map(|member| (member.key(), *member))

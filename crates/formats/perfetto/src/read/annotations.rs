@@ -37,7 +37,7 @@ impl Interned {
         self.keys.get(&annotation.name_iid?)
     }
 
-    fn content_of<'a>(&'a self, annotation: &'a DebugAnnotation) -> Content<'a> {
+    fn content_of<'a>(&'a self, annotation: &'a DebugAnnotation) -> Annotated<'a> {
         let scalar = annotation.int_value.map(Value::Int);
         let scalar = scalar
             .or(annotation.uint_value.map(Value::from))
@@ -45,24 +45,24 @@ impl Interned {
             .or(annotation.double_value.map(Value::Float))
             .or(annotation.pointer_value.map(Value::Hex));
         if let Some(value) = scalar {
-            Content::Scalar(value)
+            Annotated::Scalar(value)
         } else if let Some(text) = annotation
             .string_value_iid
             .and_then(|iid| self.strings.get(&iid))
         {
-            Content::Shared(text)
+            Annotated::Shared(text)
         } else if let Some(bytes) = &annotation.string_value {
-            Content::Text(bytes)
+            Annotated::Text(bytes)
         } else if let Some(json) = &annotation.legacy_json_value {
-            Content::Json(json)
+            Annotated::Json(json)
         } else if let Some(nested) = &annotation.nested_value {
-            Content::Nested(nested)
+            Annotated::Nested(nested)
         } else if !annotation.dict_entries.is_empty() {
-            Content::Map(&annotation.dict_entries)
+            Annotated::Map(&annotation.dict_entries)
         } else if !annotation.array_values.is_empty() {
-            Content::List(&annotation.array_values)
+            Annotated::List(&annotation.array_values)
         } else {
-            Content::Scalar(Value::Null)
+            Annotated::Scalar(Value::Null)
         }
     }
 
@@ -79,20 +79,20 @@ impl Interned {
             None => staging.pool_bytes(annotation.name()),
         };
         match self.content_of(annotation) {
-            Content::Scalar(value) => staging.builder.pool_field(key, depth, value, fields),
-            Content::Shared(text) => {
+            Annotated::Scalar(value) => staging.builder.pool_field(key, depth, value, fields),
+            Annotated::Shared(text) => {
                 fields.push(PooledField::constant(key, depth, staging.pool_shared(text)));
             }
-            Content::Text(bytes) => {
+            Annotated::Text(bytes) => {
                 fields.push(PooledField::constant(key, depth, staging.pool_bytes(bytes)));
             }
-            Content::Map(entries) if depth <= PooledField::DEEPEST_MAP => {
+            Annotated::Map(entries) if depth <= PooledField::DEEPEST_MAP => {
                 fields.push(PooledField::map(key, depth));
                 for entry in entries {
                     self.add_fields(entry, depth + 1, staging, fields);
                 }
             }
-            Content::Map(_) | Content::List(_) => {
+            Annotated::Map(_) | Annotated::List(_) => {
                 let mut recipe = Recipe::default();
                 self.pack(
                     annotation,
@@ -104,7 +104,7 @@ impl Interned {
                 let value = staging.pool_composed(recipe, |packer| self.pack(annotation, packer));
                 fields.extend(value.map(|value| PooledField::constant(key, depth, value)));
             }
-            Content::Json(_) | Content::Nested(_) => {
+            Annotated::Json(_) | Annotated::Nested(_) => {
                 let mut packer = Packer::default();
                 self.pack(annotation, &mut packer);
                 staging
@@ -117,12 +117,12 @@ impl Interned {
     /// Pushes an annotation's value.
     fn pack(&self, annotation: &DebugAnnotation, out: &mut impl Packing) {
         match self.content_of(annotation) {
-            Content::Scalar(value) => out.packer().push(value),
-            Content::Shared(text) => out.push_shared(text),
-            Content::Text(bytes) => push_text(bytes, out.packer()),
-            Content::Json(json) => pack_json(json, out.packer()),
-            Content::Nested(nested) => pack_nested(nested, out.packer()),
-            Content::Map(entries) => {
+            Annotated::Scalar(value) => out.packer().push(value),
+            Annotated::Shared(text) => out.push_shared(text),
+            Annotated::Text(bytes) => push_text(bytes, out.packer()),
+            Annotated::Json(json) => pack_json(json, out.packer()),
+            Annotated::Nested(nested) => pack_nested(nested, out.packer()),
+            Annotated::Map(entries) => {
                 out.packer().open_map();
                 for entry in entries {
                     match self.key_of(entry) {
@@ -133,7 +133,7 @@ impl Interned {
                 }
                 out.packer().close();
             }
-            Content::List(items) => {
+            Annotated::List(items) => {
                 out.packer().open_list();
                 for item in items {
                     self.pack(item, out);
@@ -145,7 +145,7 @@ impl Interned {
 }
 
 /// What an annotation holds.
-enum Content<'a> {
+enum Annotated<'a> {
     Scalar(Value<'static>),
     Shared(&'a Arc<str>),
     Text(&'a [u8]),

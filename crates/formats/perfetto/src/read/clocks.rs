@@ -30,14 +30,14 @@ impl ClockKey {
 }
 
 /// One clock's part of a snapshot.
-struct Reading {
+struct ClockReading {
     key: ClockKey,
     unit_ns: i64,
     ns: i64,
     is_incremental: bool,
 }
 
-impl Reading {
+impl ClockReading {
     fn new(clock: &protos::Clock, sequence: u32) -> Self {
         let unit_ns = clock.unit_multiplier_ns.unwrap_or(1).max(1) as i64;
         Self {
@@ -113,7 +113,9 @@ impl Clocks {
         self.primary = self.primary.or(snapshot.primary_trace_clock);
         let trace_clock = self.trace_clock_key();
         let stated = snapshot.clocks.iter().take(MOST_RELATED_CLOCKS);
-        let readings: Vec<_> = stated.map(|clock| Reading::new(clock, sequence)).collect();
+        let readings: Vec<_> = stated
+            .map(|clock| ClockReading::new(clock, sequence))
+            .collect();
         for own in &readings {
             let clock = self.clocks.entry(own.key).or_default();
             clock.unit_ns = own.unit_ns;

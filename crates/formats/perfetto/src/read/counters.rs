@@ -21,7 +21,7 @@ impl Sample {
 }
 
 #[derive(Clone, Copy)]
-enum Stated {
+enum RawValue {
     Whole(i64),
     Float(f64),
 }
@@ -35,7 +35,7 @@ pub fn own_sample(
 ) -> Sample {
     let stated = event
         .double_counter_value
-        .map_or(Stated::Whole(event.counter_value()), Stated::Float);
+        .map_or(RawValue::Whole(event.counter_value()), RawValue::Float);
     sample(track, stated, tracks, sequence)
 }
 
@@ -55,12 +55,12 @@ pub fn extra_samples(event: &TrackEvent, tracks: &Tracks, sequence: &mut Sequenc
         .extra_counter_values
         .iter()
         .copied()
-        .map(Stated::Whole);
+        .map(RawValue::Whole);
     let floats = event
         .extra_double_counter_values
         .iter()
         .copied()
-        .map(Stated::Float);
+        .map(RawValue::Float);
     let wholes = whole_tracks.iter().copied().zip(wholes);
     let floats = float_tracks.iter().copied().zip(floats);
     let stated: Vec<_> = wholes.chain(floats).collect();
@@ -70,25 +70,25 @@ pub fn extra_samples(event: &TrackEvent, tracks: &Tracks, sequence: &mut Sequenc
         .collect()
 }
 
-fn sample(track: u64, stated: Stated, tracks: &Tracks, sequence: &mut Sequence) -> Sample {
+fn sample(track: u64, stated: RawValue, tracks: &Tracks, sequence: &mut Sequence) -> Sample {
     let counter = tracks.counter(track).cloned().unwrap_or_default();
     let multiplier = counter
         .unit_multiplier
         .filter(|&multiplier| multiplier > 0)
         .unwrap_or(1);
     let value = match stated {
-        Stated::Whole(step) if counter.is_incremental() => {
+        RawValue::Whole(step) if counter.is_incremental() => {
             let total = sequence.counters.entry(track).or_default();
             *total = total.wrapping_add(step.wrapping_mul(multiplier));
             Value::Int(*total)
         }
-        Stated::Float(step) if counter.is_incremental() => {
+        RawValue::Float(step) if counter.is_incremental() => {
             let total = sequence.float_counters.entry(track).or_default();
             *total += step * multiplier as f64;
             Value::Float(*total)
         }
-        Stated::Whole(value) => Value::Int(value.wrapping_mul(multiplier)),
-        Stated::Float(value) => Value::Float(value * multiplier as f64),
+        RawValue::Whole(value) => Value::Int(value.wrapping_mul(multiplier)),
+        RawValue::Float(value) => Value::Float(value * multiplier as f64),
     };
     Sample {
         track,

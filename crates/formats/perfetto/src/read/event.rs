@@ -7,7 +7,7 @@ use tracereel_model::{Kind, Value, ValueId, keys};
 use super::counters::{self, Sample};
 use super::legacy;
 use super::sequence::Sequence;
-use super::staging::{Decoded, Place, Recipe, Staging, text};
+use super::staging::{Decoded, Recipe, Staging, ThreadIds, text};
 use super::tracks::Tracks;
 use crate::protos::{self, TrackEvent};
 
@@ -71,7 +71,7 @@ impl EventReader<'_> {
     }
 
     /// Which of a chain's links is its start depends on the whole trace, so each is given as a step.
-    fn push_flows(&mut self, event: &TrackEvent, own_kind: Kind, place: Place) {
+    fn push_flows(&mut self, event: &TrackEvent, own_kind: Kind, place: ThreadIds) {
         let going_on = event.flow_ids.iter().chain(&event.flow_ids_old);
         let ending = event
             .terminating_flow_ids
@@ -98,7 +98,7 @@ impl EventReader<'_> {
             return;
         }
         let owner = self.tracks.owner(sample.track);
-        let place = Place {
+        let place = ThreadIds {
             process: owner.process,
             thread: owner.thread.unwrap_or(0),
         };

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::annotations::Interned;
-use super::staging::Place;
+use super::staging::ThreadIds;
 use crate::protos::{
     self, ThreadDescriptor, TracePacket, TracePacketDefaults, TrackEvent, TrackEventDefaults,
 };
@@ -20,7 +20,7 @@ pub struct Sequence {
     pub counters: HashMap<u64, i64>,
     pub float_counters: HashMap<u64, f64>,
     /// What producers used before tracks and clocks: one thread, and deltas in microseconds.
-    pub thread: Option<Place>,
+    pub thread: Option<ThreadIds>,
     reference_us: i64,
     reference_thread_us: i64,
 }
@@ -55,7 +55,7 @@ impl Sequence {
     }
 
     fn set_thread(&mut self, thread: &ThreadDescriptor) {
-        self.thread = Some(Place {
+        self.thread = Some(ThreadIds {
             process: thread.pid().into(),
             thread: thread.tid(),
         });

@@ -10,7 +10,7 @@ use tracereel_model::{Batch, Kind, Packer, Symbol, Track, Value, ValueId, keys, 
 
 /// Where an event is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct ThreadIds {
     pub process: i64,
     pub thread: i64,
 }
@@ -25,7 +25,7 @@ pub struct Decoded {
     pub kind: Kind,
     pub name: ValueId,
     pub category: ValueId,
-    pub place: Place,
+    pub place: ThreadIds,
     pub time: Option<i64>,
     pub duration: Option<i64>,
     /// The thread's own clock, in microseconds.
@@ -36,7 +36,7 @@ pub struct Decoded {
 }
 
 impl Decoded {
-    pub fn new(kind: Kind, place: Place, time: Option<i64>) -> Self {
+    pub fn new(kind: Kind, place: ThreadIds, time: Option<i64>) -> Self {
         Self {
             kind,
             name: ValueId::ABSENT,
@@ -71,7 +71,7 @@ pub struct Staging {
     /// How many values have been left out for their size.
     pub oversized: u64,
     /// Events come in long runs of one place.
-    last_track: Option<(Place, Track)>,
+    last_track: Option<(ThreadIds, Track)>,
     fields: Vec<PooledField>,
 }
 
@@ -117,7 +117,7 @@ impl Staging {
             .pool_field(key, 0, value.into(), &mut self.fields);
     }
 
-    fn track_of(&mut self, place: Place) -> Track {
+    fn track_of(&mut self, place: ThreadIds) -> Track {
         if let Some((last_place, track)) = self.last_track
             && last_place == place
         {
@@ -132,7 +132,7 @@ impl Staging {
     }
 
     /// Adds an event that says one thing about a process or thread.
-    pub fn push_metadata(&mut self, name: &str, place: Place, key: &str, value: Value<'_>) {
+    pub fn push_metadata(&mut self, name: &str, place: ThreadIds, key: &str, value: Value<'_>) {
         let mut event = Decoded::new(Kind::METADATA, place, None);
         event.name = self.builder.pool(name.into());
         self.add_argument(&mut event, key, value);

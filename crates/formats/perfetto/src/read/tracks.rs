@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tracereel_model::{Packer, Value, ValueId, keys};
 
-use super::staging::{Place, Staging, text};
+use super::staging::{Staging, ThreadIds, text};
 use crate::RANK_LABEL;
 use crate::protos::{CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
 
@@ -57,10 +57,10 @@ impl From<TrackDescriptor> for Described {
 pub struct Tracks {
     /// Boxed, since a growing table holds every entry three times over.
     described: HashMap<u64, Box<Described>>,
-    places: HashMap<u64, Place>,
+    places: HashMap<u64, ThreadIds>,
     made_up: i64,
     /// What was last said of each process and thread, so that repeated descriptors add no events.
-    said: HashMap<(&'static str, Place), Packer>,
+    said: HashMap<(&'static str, ThreadIds), Packer>,
     /// By owner and name, the number of each counter track in order of first use, from 1.
     namesakes: HashMap<(Owner, Arc<str>), HashMap<u64, usize>>,
     /// The name that the batch under way has for each counter track, by the name that its event gave.
@@ -142,7 +142,7 @@ impl Tracks {
     }
 
     /// Where a track's slices go. The first time, that may take an event to name the place.
-    pub fn place(&mut self, uuid: u64, out: &mut Staging) -> Place {
+    pub fn place(&mut self, uuid: u64, out: &mut Staging) -> ThreadIds {
         if let Some(&place) = self.places.get(&uuid) {
             return place;
         }
@@ -150,9 +150,9 @@ impl Tracks {
             Some(Owner {
                 process,
                 thread: Some(thread),
-            }) => Place { process, thread },
+            }) => ThreadIds { process, thread },
             _ => {
-                let place = Place {
+                let place = ThreadIds {
                     process: self.owner(uuid).process,
                     thread: FIRST_MADE_UP_ID + self.made_up,
                 };
@@ -178,7 +178,7 @@ impl Tracks {
             self.announce_process(process, out);
         }
         if let Some(thread) = thread {
-            let place = Place {
+            let place = ThreadIds {
                 process: thread.pid().into(),
                 thread: thread.tid(),
             };
@@ -201,7 +201,7 @@ impl Tracks {
     }
 
     fn announce_process(&mut self, process: &ProcessDescriptor, out: &mut Staging) {
-        let place = Place {
+        let place = ThreadIds {
             process: process.pid().into(),
             thread: 0,
         };
@@ -250,7 +250,7 @@ impl Tracks {
     fn say(
         &mut self,
         name: &'static str,
-        place: Place,
+        place: ThreadIds,
         key: &str,
         value: Option<Value<'_>>,
         out: &mut Staging,

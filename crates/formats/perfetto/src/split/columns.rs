@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use tracereel_model::bytes::{Cursor, gcd, put_counted, put_varint, unzigzag, zigzag};
 
 use super::paths::MOST_PATHS;
-use super::tokens::{Symbol, Token};
+use super::tokens::{FieldSymbol, FieldToken};
 
 /// Each transform is tried on this many of a column's numbers, at this zstd level.
 const TRIAL_NUMBERS: usize = 16 << 10;
@@ -187,11 +187,11 @@ impl ColumnWriter {
         &mut self.columns[path]
     }
 
-    pub fn put_symbol(&mut self, parent: usize, symbol: Symbol) {
+    pub fn put_symbol(&mut self, parent: usize, symbol: FieldSymbol) {
         put_varint(&mut self.column(parent).symbols, symbol.0.into());
     }
 
-    pub fn put_value(&mut self, path: usize, context: u16, token: Token<'_>) {
+    pub fn put_value(&mut self, path: usize, context: u16, token: FieldToken<'_>) {
         let column = self.column(path);
         if token.symbol.holds_bytes() {
             put_counted(&mut column.bytes, token.bytes);
@@ -248,17 +248,22 @@ impl<'a> ColumnReader<'a> {
         Some(Self { columns })
     }
 
-    pub fn take_symbol(&mut self, parent: usize) -> Option<Symbol> {
+    pub fn take_symbol(&mut self, parent: usize) -> Option<FieldSymbol> {
         let code = self.columns.get_mut(parent)?.symbols.varint()?;
-        code.try_into().ok().map(Symbol)
+        code.try_into().ok().map(FieldSymbol)
     }
 
-    pub fn take_value(&mut self, path: usize, context: u16, symbol: Symbol) -> Option<Token<'a>> {
+    pub fn take_value(
+        &mut self,
+        path: usize,
+        context: u16,
+        symbol: FieldSymbol,
+    ) -> Option<FieldToken<'a>> {
         let column = self.columns.get_mut(path)?;
         if symbol.holds_bytes() {
-            return Some(Token::of_bytes(symbol, column.values.counted()?));
+            return Some(FieldToken::of_bytes(symbol, column.values.counted()?));
         }
-        Some(Token::of_number(
+        Some(FieldToken::of_number(
             symbol,
             column.coder.decode(context, column.values.varint()?),
         ))

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use tracereel_model::{Batch, Event, keys};
 
-use super::rules::Rule;
-use super::tokens::{Symbol, Token};
+use super::rules::ValueRule;
+use super::tokens::{FieldSymbol, FieldToken};
 
 /// How many of its events' slots a packet's fields can refer to.
 const MOST_SLOTS: usize = 24;
@@ -27,9 +27,9 @@ pub struct PacketRows {
 /// A field of an earlier packet.
 #[derive(Clone, Copy, Default)]
 pub struct Seen<'a> {
-    pub token: Token<'a>,
+    pub token: FieldToken<'a>,
     pub path: usize,
-    pub rule: Rule,
+    pub rule: ValueRule,
 }
 
 /// When a packet's event happened.
@@ -57,7 +57,7 @@ impl<'a> Precedent<'a> {
 
     /// Moves on to the next field with this symbol and path, if there is one, so that a field that is
     /// added or missing costs only itself.
-    pub fn find(&mut self, symbol: Symbol, path: usize) -> Option<Seen<'a>> {
+    pub fn find(&mut self, symbol: FieldSymbol, path: usize) -> Option<Seen<'a>> {
         let mut ahead = self.old[self.next..].iter().take(SEARCHED_FIELDS);
         let skipped = ahead.position(|seen| seen.token.symbol == symbol && seen.path == path)?;
         self.next += skipped + 1;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::tokens::{Symbol, Token};
+use super::tokens::{FieldSymbol, FieldToken};
 use crate::protos::field;
 
 /// Paths past this many share the last number.
@@ -19,7 +19,7 @@ struct OpenMessage {
 #[derive(Default)]
 pub struct Paths {
     /// By the parent's path and the field.
-    numbers: HashMap<(usize, Symbol), usize>,
+    numbers: HashMap<(usize, FieldSymbol), usize>,
     open: Vec<OpenMessage>,
     timestamp: Option<u64>,
 }
@@ -42,8 +42,8 @@ impl Paths {
     }
 
     /// Steps over a symbol, and tells its path.
-    pub fn step(&mut self, symbol: Symbol) -> usize {
-        if symbol == Symbol::CLOSE {
+    pub fn step(&mut self, symbol: FieldSymbol) -> usize {
+        if symbol == FieldSymbol::CLOSE {
             return self.open.pop().map_or(0, |message| message.path);
         }
         let key = (self.current(), symbol.without_padding());
@@ -63,7 +63,7 @@ impl Paths {
     }
 
     /// Takes in the value of the symbol that was last stepped over.
-    pub fn note(&mut self, token: Token<'_>) {
+    pub fn note(&mut self, token: FieldToken<'_>) {
         if !token.symbol.holds_number() {
             return;
         }

@@ -8,8 +8,8 @@ use tracereel_model::{Batch, Pool, Result, ValueId, limits};
 use super::columns::ColumnReader;
 use super::expect::{Expectations, PacketRows, Precedent, Seen};
 use super::paths::Paths;
-use super::rules::Rule;
-use super::tokens::{Symbol, Token, TokenWriter};
+use super::rules::ValueRule;
+use super::tokens::{FieldSymbol, FieldToken, TokenWriter};
 
 /// No group of packets is this large, and a few bytes of a damaged section could ask for any size.
 const MOST_BYTES: usize = limits::CHUNK_BYTES / 2;
@@ -29,7 +29,7 @@ pub fn restore(batch: &Batch, output: &mut (dyn Write + Send)) -> Result<()> {
 /// The packets, and what followed them.
 fn put_together<'a>(batch: &'a Batch, streams: &'a [Vec<u8>]) -> Option<(Vec<u8>, &'a [u8])> {
     let ([headers, rules, pool_ids, rubbish], columns) = streams.split_first_chunk()?;
-    let mut assembler = Assembler {
+    let mut assembler = PacketAssembler {
         pool: &batch.tables.pool,
         expectations: Expectations::new(batch),
         paths: Paths::default(),
@@ -48,7 +48,7 @@ fn put_together<'a>(batch: &'a Batch, streams: &'a [Vec<u8>]) -> Option<(Vec<u8>
 
 /// Fields that are as expected, and then one that is not.
 #[derive(Clone, Copy)]
-struct Run {
+struct ExpectedRun {
     hits: u64,
     is_last_symbol_expected: bool,
 }
@@ -63,11 +63,11 @@ enum Surprise {
     Symbol,
 }
 
-struct Assembler<'a> {
+struct PacketAssembler<'a> {
     pool: &'a Pool,
     expectations: Expectations<'a>,
     paths: Paths,
-    run: Option<Run>,
+    run: Option<ExpectedRun>,
     headers: Cursor<'a>,
     rules: Cursor<'a>,
     pool_ids: Cursor<'a>,
@@ -75,7 +75,7 @@ struct Assembler<'a> {
     out: TokenWriter,
 }
 
-impl<'a> Assembler<'a> {
+impl<'a> PacketAssembler<'a> {
     fn take_packet(&mut self) -> Option<()> {
         let header = self.headers.varint()?;
         let mut rows = PacketRows {
@@ -106,18 +106,18 @@ impl<'a> Assembler<'a> {
         Some(())
     }
 
-    fn take_token_alone(&mut self) -> Option<Token<'a>> {
+    fn take_token_alone(&mut self) -> Option<FieldToken<'a>> {
         let symbol = self.columns.take_symbol(self.paths.current())?;
         let path = self.paths.step(symbol);
         let rule = if symbol.holds_bytes() {
-            Rule(self.pool_ids.byte()?)
+            ValueRule(self.pool_ids.byte()?)
         } else {
-            Rule::COLUMN
+            ValueRule::COLUMN
         };
-        self.take_value(symbol, path, rule, Token::default())
+        self.take_value(symbol, path, rule, FieldToken::default())
     }
 
-    fn take_token_after(&mut self, precedent: &mut Precedent<'a>) -> Option<Token<'a>> {
+    fn take_token_after(&mut self, precedent: &mut Precedent<'a>) -> Option<FieldToken<'a>> {
         let surprise = self.take_surprise()?;
         let symbol = match surprise {
             Surprise::Symbol => self.columns.take_symbol(self.paths.current())?,
@@ -128,8 +128,8 @@ impl<'a> Assembler<'a> {
         let usual = last.unwrap_or_default();
         let mut rule = usual.rule;
         if surprise != Surprise::None && symbol.holds_value() {
-            let told = Rule(self.rules.byte()?);
-            if told != Rule::USUAL {
+            let told = ValueRule(self.rules.byte()?);
+            if told != ValueRule::USUAL {
                 rule = told;
             }
         }
@@ -144,13 +144,13 @@ impl<'a> Assembler<'a> {
         } else {
             // A code of 0 wraps round to a run that no packet outlasts.
             let code = self.rules.varint()?.wrapping_sub(1);
-            Run {
+            ExpectedRun {
                 hits: code >> 1,
                 is_last_symbol_expected: code & 1 == 1,
             }
         };
         if run.hits > 0 {
-            self.run = Some(Run {
+            self.run = Some(ExpectedRun {
                 hits: run.hits - 1,
                 ..run
             });
@@ -164,19 +164,22 @@ impl<'a> Assembler<'a> {
 
     fn take_value(
         &mut self,
-        symbol: Symbol,
+        symbol: FieldSymbol,
         path: usize,
-        rule: Rule,
-        last: Token<'a>,
-    ) -> Option<Token<'a>> {
+        rule: ValueRule,
+        last: FieldToken<'a>,
+    ) -> Option<FieldToken<'a>> {
         match rule.meaning() {
-            Rule::COLUMN if symbol.holds_value() => {
+            ValueRule::COLUMN if symbol.holds_value() => {
                 self.columns.take_value(path, self.paths.context(), symbol)
             }
-            Rule::COLUMN => Some(Token::bare(symbol)),
-            Rule::SAME => Some(last),
-            Rule::POOL => Some(Token::of_bytes(symbol, self.take_pooled_text()?.as_bytes())),
-            known => Some(Token::of_number(
+            ValueRule::COLUMN => Some(FieldToken::bare(symbol)),
+            ValueRule::SAME => Some(last),
+            ValueRule::POOL => Some(FieldToken::of_bytes(
+                symbol,
+                self.take_pooled_text()?.as_bytes(),
+            )),
+            known => Some(FieldToken::of_number(
                 symbol,
                 *self.expectations.numbers.get(known.position()?)?,
             )),

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 /// Where a field's value comes from, as it is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rule(pub u8);
+pub struct ValueRule(pub u8);
 
-impl Rule {
+impl ValueRule {
     pub const COLUMN: Self = Self(0);
     /// As in the precedent.
     pub const SAME: Self = Self(1);
@@ -45,11 +45,11 @@ impl Rule {
 /// The rules that one token can be told by.
 pub struct Choices<'a> {
     /// Those that hold for it, but need not for others.
-    pub holding: &'a [Rule],
+    pub holding: &'a [ValueRule],
     /// The one that needs no telling, whether or not it holds.
-    pub usual: Option<Rule>,
+    pub usual: Option<ValueRule>,
     /// One that always works.
-    pub plain: Rule,
+    pub plain: ValueRule,
     /// Whether its value is too large to be equal to another by chance.
     pub is_distinctive: bool,
 }
@@ -63,16 +63,16 @@ pub struct RuleTally {
 }
 
 impl RuleTally {
-    fn held(&self, rule: Rule) -> u32 {
+    fn held(&self, rule: ValueRule) -> u32 {
         self.held.get(usize::from(rule.0)).copied().unwrap_or(0)
     }
 
     /// Whether it has held for more than a third of the tokens.
-    fn is_reliable(&self, rule: Rule) -> bool {
+    fn is_reliable(&self, rule: ValueRule) -> bool {
         self.held(rule) * 3 > self.tried
     }
 
-    pub fn choose(&mut self, choices: &Choices<'_>) -> Rule {
+    pub fn choose(&mut self, choices: &Choices<'_>) -> ValueRule {
         self.tried += 1;
         for rule in choices.holding {
             let index = usize::from(rule.0);
@@ -86,7 +86,7 @@ impl RuleTally {
             .max_by_key(|&rule| (self.held(rule), Reverse(rule)));
         if let Some(best) = best {
             // The usual rule stays until another has held twice as often.
-            let stays = |usual: &Rule| {
+            let stays = |usual: &ValueRule| {
                 choices.holding.contains(usual) && self.held(*usual) * 2 >= self.held(best)
             };
             if let Some(usual) = choices.usual.filter(stays) {

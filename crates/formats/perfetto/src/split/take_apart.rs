@@ -7,8 +7,8 @@ use tracereel_model::{Batch, Checkpoint, Section, ValueId};
 use super::columns::ColumnWriter;
 use super::expect::{Expectations, PacketRows, Precedent, Seen};
 use super::paths::Paths;
-use super::rules::{Choices, Rule, RuleTally};
-use super::tokens::{Token, flatten};
+use super::rules::{Choices, RuleTally, ValueRule};
+use super::tokens::{FieldToken, flatten};
 use crate::packets::Group;
 
 /// Protobuf is compact already, so most of the gain over plain zstd comes from a thorough search.
@@ -54,7 +54,7 @@ struct Splitter<'a> {
     pooled_texts: HashMap<&'a [u8], u32>,
     /// By path.
     tallies: HashMap<usize, RuleTally>,
-    holding: Vec<Rule>,
+    holding: Vec<ValueRule>,
     /// How many fields have been as expected since the last that was told.
     hits: u64,
     headers: Vec<u8>,
@@ -83,7 +83,7 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    fn put_packet(&mut self, tokens: &[Token<'a>], rows: PacketRows) {
+    fn put_packet(&mut self, tokens: &[FieldToken<'a>], rows: PacketRows) {
         let rows = self.put_header(rows);
         let mut precedent = self.expectations.enter(rows);
         for &token in tokens {
@@ -118,7 +118,7 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    fn put_token(&mut self, token: Token<'a>, precedent: Option<&mut Precedent<'a>>) {
+    fn put_token(&mut self, token: FieldToken<'a>, precedent: Option<&mut Precedent<'a>>) {
         let symbol = token.symbol;
         let parent = self.paths.current();
         let path = self.paths.step(symbol);
@@ -128,9 +128,9 @@ impl<'a> Splitter<'a> {
             None
         };
         let mut rule = if pool_id.is_some() {
-            Rule::POOL
+            ValueRule::POOL
         } else {
-            Rule::COLUMN
+            ValueRule::COLUMN
         };
         let mut is_expected = false;
         if let Some(precedent) = precedent {
@@ -151,14 +151,14 @@ impl<'a> Splitter<'a> {
             self.columns.put_symbol(parent, symbol);
         }
         match (rule.meaning(), pool_id) {
-            (Rule::POOL, Some(id)) => {
+            (ValueRule::POOL, Some(id)) => {
                 put_varint(
                     &mut self.pool_ids,
                     zigzag(i64::from(id) - i64::from(self.expectations.last_pool_id)),
                 );
                 self.expectations.last_pool_id = id;
             }
-            (Rule::COLUMN, _) if symbol.holds_value() => {
+            (ValueRule::COLUMN, _) if symbol.holds_value() => {
                 self.columns.put_value(path, self.paths.context(), token);
             }
             _ => {}
@@ -167,16 +167,16 @@ impl<'a> Splitter<'a> {
     }
 
     /// `plain` has the rule that always works.
-    fn choose_rule(&mut self, plain: Seen<'a>, last: Option<Seen<'a>>) -> Rule {
+    fn choose_rule(&mut self, plain: Seen<'a>, last: Option<Seen<'a>>) -> ValueRule {
         let token = plain.token;
         self.holding.clear();
         if last.is_some_and(|last| last.token.has_value_of(&token)) {
-            self.holding.push(Rule::SAME);
+            self.holding.push(ValueRule::SAME);
         }
         if token.symbol.holds_number() {
             for (position, &number) in self.expectations.numbers.iter().enumerate() {
                 if number == token.number {
-                    self.holding.push(Rule::number(position));
+                    self.holding.push(ValueRule::number(position));
                 }
             }
         }
@@ -200,7 +200,11 @@ impl<'a> Splitter<'a> {
         put_varint(&mut self.rules, 1 + 2 * self.hits + u64::from(is_expected));
         self.hits = 0;
         if field.token.symbol.holds_value() {
-            let told = if is_usual { Rule::USUAL } else { field.rule };
+            let told = if is_usual {
+                ValueRule::USUAL
+            } else {
+                field.rule
+            };
             self.rules.push(told.0);
         }
     }

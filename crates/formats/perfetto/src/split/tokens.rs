@@ -9,9 +9,9 @@ const DEEPEST: usize = 24;
 
 /// A field's number and how it is written: `number << 8 | padding << 4 | is_message << 3 | wire type`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Symbol(pub u32);
+pub struct FieldSymbol(pub u32);
 
-impl Symbol {
+impl FieldSymbol {
     /// Ends a message.
     pub const CLOSE: Self = Self(0);
     const NUMBER_SHIFT: u32 = 8;
@@ -66,28 +66,28 @@ impl Symbol {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Token<'a> {
-    pub symbol: Symbol,
+pub struct FieldToken<'a> {
+    pub symbol: FieldSymbol,
     pub number: u64,
     pub bytes: &'a [u8],
 }
 
-impl<'a> Token<'a> {
-    pub fn bare(symbol: Symbol) -> Self {
+impl<'a> FieldToken<'a> {
+    pub fn bare(symbol: FieldSymbol) -> Self {
         Self {
             symbol,
             ..Self::default()
         }
     }
 
-    pub fn of_number(symbol: Symbol, number: u64) -> Self {
+    pub fn of_number(symbol: FieldSymbol, number: u64) -> Self {
         Self {
             number,
             ..Self::bare(symbol)
         }
     }
 
-    pub fn of_bytes(symbol: Symbol, bytes: &'a [u8]) -> Self {
+    pub fn of_bytes(symbol: FieldSymbol, bytes: &'a [u8]) -> Self {
         Self {
             bytes,
             ..Self::bare(symbol)
@@ -107,7 +107,7 @@ impl<'a> Token<'a> {
 /// Appends the tokens of a packet.
 ///
 /// Bytes are taken for a message whenever they can be, unless they are text or the packet has too many fields.
-pub fn flatten<'a>(packet: &'a [u8], out: &mut Vec<Token<'a>>) {
+pub fn flatten<'a>(packet: &'a [u8], out: &mut Vec<FieldToken<'a>>) {
     let mut fields_left = limits::EVENT_TOKENS;
     flatten_message(packet, 0, &mut fields_left, out);
 }
@@ -116,23 +116,23 @@ fn flatten_message<'a>(
     message: &'a [u8],
     depth: usize,
     fields_left: &mut usize,
-    out: &mut Vec<Token<'a>>,
+    out: &mut Vec<FieldToken<'a>>,
 ) {
     for field in wire::fields(message) {
-        let symbol = Symbol::of(&field);
+        let symbol = FieldSymbol::of(&field);
         if field.wire_type != BYTES {
-            out.push(Token::of_number(symbol, field.value));
+            out.push(FieldToken::of_number(symbol, field.value));
         } else if depth < DEEPEST
             && !is_text(field.bytes)
             && let Some(count) = wire::count_fields(field.bytes)
             && count <= *fields_left
         {
             *fields_left -= count;
-            out.push(Token::bare(symbol.as_message()));
+            out.push(FieldToken::bare(symbol.as_message()));
             flatten_message(field.bytes, depth + 1, fields_left, out);
-            out.push(Token::bare(Symbol::CLOSE));
+            out.push(FieldToken::bare(FieldSymbol::CLOSE));
         } else {
-            out.push(Token::of_bytes(symbol, field.bytes));
+            out.push(FieldToken::of_bytes(symbol, field.bytes));
         }
     }
 }
@@ -157,14 +157,14 @@ impl TokenWriter {
     /// `None` if [`flatten`] could not have given the token here.
     pub fn push(
         &mut self,
-        Token {
+        FieldToken {
             symbol,
             number,
             bytes,
-        }: Token<'_>,
+        }: FieldToken<'_>,
     ) -> Option<()> {
         let out = &mut self.bytes;
-        if symbol == Symbol::CLOSE {
+        if symbol == FieldSymbol::CLOSE {
             let message = self.open.pop()?;
             wire::close_padded(out, message.start, message.padded_to);
         } else if symbol.opens_message() {

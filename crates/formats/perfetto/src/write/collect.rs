@@ -12,7 +12,7 @@ use tracereel_timeline::{
 
 use super::item::{Cargo, Content, Item};
 use super::programs::Programs;
-use super::rows::{LONGEST_LABEL, Row, TrackTable, label};
+use super::rows::{LONGEST_LABEL, RowKind, TrackTable, label};
 
 /// What the items refer to.
 pub struct Kept {
@@ -25,13 +25,13 @@ pub struct Kept {
 }
 
 /// What to do with each event of a site.
-enum Plan<'a> {
+enum Treatment<'a> {
     Slice(SlicePlan),
     Point {
         track: u32,
         arrow: ArrowEnd,
     },
-    Counter(Vec<Series<'a>>),
+    Counter(Vec<CounterLine<'a>>),
     /// A counter with a track for each value of its id, which is in a slot.
     CounterById {
         site: Site<'a>,
@@ -53,19 +53,19 @@ struct SlicePlan {
 }
 
 /// One line of a counter.
-struct Series<'a> {
+struct CounterLine<'a> {
     track: u32,
     value: Value<'a>,
 }
 
-pub struct Collector {
+pub struct ItemCollector {
     kept: Kept,
     items: Sorter<Item>,
     brackets: Brackets<Cargo>,
     bytes: Vec<u8>,
 }
 
-impl Collector {
+impl ItemCollector {
     pub fn new(folder: &Path) -> Self {
         let kept = Kept {
             rows: TrackTable::default(),
@@ -86,24 +86,24 @@ impl Collector {
         self.kept.notes.count(Severity::LeftOut, what, events);
     }
 
-    fn plan<'a>(&mut self, site: Site<'a>, events: u64) -> Result<Plan<'a>> {
+    fn plan<'a>(&mut self, site: Site<'a>, events: u64) -> Result<Treatment<'a>> {
         let kind = site.kind();
         if site.is_blank() || events == 0 {
-            return Ok(Plan::Nothing);
+            return Ok(Treatment::Nothing);
         } else if kind == Kind::METADATA {
-            return Ok(Plan::Metadata);
+            return Ok(Treatment::Metadata);
         } else if kind == Kind::NONE {
             self.leave_out("events without a phase", events);
         } else if !site.is_timed() {
             self.leave_out("events without a time", events);
         } else if kind == Kind::COUNTER {
             return Ok(match site.fields().get("id") {
-                Some(Value::Varying(slot, slot_type)) => Plan::CounterById {
+                Some(Value::Varying(slot, slot_type)) => Treatment::CounterById {
                     site,
                     slot,
                     slot_type,
                 },
-                id => Plan::Counter(self.series(site, id, events)),
+                id => Treatment::Counter(self.series(site, id, events)),
             });
         } else if let Some(track) = self.kept.rows.track_of(site) {
             return self.plan_on_track(site, track, events);
@@ -114,15 +114,20 @@ impl Collector {
                 events,
             );
         }
-        Ok(Plan::Nothing)
+        Ok(Treatment::Nothing)
     }
 
-    fn plan_on_track(&mut self, site: Site<'_>, track: u32, events: u64) -> Result<Plan<'static>> {
+    fn plan_on_track(
+        &mut self,
+        site: Site<'_>,
+        track: u32,
+        events: u64,
+    ) -> Result<Treatment<'static>> {
         if let Some(arrow) = ArrowEnd::of_flow(site) {
             if site.args().next().is_some() {
                 self.leave_out("arguments of arrows", events);
             }
-            return Ok(Plan::Point { track, arrow });
+            return Ok(Treatment::Point { track, arrow });
         }
         let is_carried = |key| {
             matches!(
@@ -148,7 +153,7 @@ impl Collector {
         } else {
             Content::Instant(program)
         };
-        Ok(Plan::Slice(SlicePlan {
+        Ok(Treatment::Slice(SlicePlan {
             track,
             content,
             slots,
@@ -162,7 +167,7 @@ impl Collector {
         site: Site<'a>,
         id: Option<Value<'_>>,
         events: u64,
-    ) -> Vec<Series<'a>> {
+    ) -> Vec<CounterLine<'a>> {
         let mut counter = label(site.name()).into_owned();
         if id.is_some() {
             counter = format!("{counter} {}", label(&Id::of(id).to_string()));
@@ -185,8 +190,8 @@ impl Collector {
             let track = self
                 .kept
                 .rows
-                .track(site, Some(site.process()), Row::Counter(name));
-            series.push(Series { track, value });
+                .track(site, Some(site.process()), RowKind::Counter(name));
+            series.push(CounterLine { track, value });
         }
         series
     }
@@ -200,10 +205,10 @@ impl Collector {
         let rows = &batch.rows;
         for (row, &site) in rows.sites.iter().enumerate() {
             match &plans[site as usize] {
-                Plan::Slice(plan) => self.add_slice(plan, rows, row)?,
-                Plan::Point { track, arrow } => self.add_point(*track, arrow, rows, row)?,
-                Plan::Counter(series) => self.add_samples(series, rows, row)?,
-                &Plan::CounterById {
+                Treatment::Slice(plan) => self.add_slice(plan, rows, row)?,
+                Treatment::Point { track, arrow } => self.add_point(*track, arrow, rows, row)?,
+                Treatment::Counter(series) => self.add_samples(series, rows, row)?,
+                &Treatment::CounterById {
                     site,
                     slot,
                     slot_type,
@@ -212,12 +217,12 @@ impl Collector {
                     let series = self.series(site, Some(id), 1);
                     self.add_samples(&series, rows, row)?;
                 }
-                Plan::Metadata => {
+                Treatment::Metadata => {
                     if !self.kept.rows.learn(batch.event(row)) {
                         self.leave_out("metadata events other than names, labels and order", 1);
                     }
                 }
-                Plan::Nothing => {}
+                Treatment::Nothing => {}
             }
         }
         Ok(())
@@ -265,9 +270,9 @@ impl Collector {
         ))
     }
 
-    fn add_samples(&mut self, series: &[Series<'_>], rows: &Rows, row: usize) -> Result<()> {
+    fn add_samples(&mut self, series: &[CounterLine<'_>], rows: &Rows, row: usize) -> Result<()> {
         let time = rows.starts[row];
-        for &Series { track, mut value } in series {
+        for &CounterLine { track, mut value } in series {
             if let Value::Varying(slot, slot_type) = value {
                 value = slot_type.value(rows.slots_of(row)[slot]);
             }

@@ -6,12 +6,12 @@ use tracereel_model::bytes::{put_counted, put_varint};
 use tracereel_model::{Site, SlotType, Value};
 
 use super::program::{CLOSE, COPY, INT_ANNOTATION, OPEN, Program, SLOT, put_scalar};
-use super::strings::{Strings, Table};
+use super::strings::{InternedStrings, StringTable};
 use crate::protos::field;
 use crate::wire;
 
 /// A site's program as bytes, and the positions of the slots that it takes, in order.
-pub fn compile(site: Site<'_>, strings: &mut Strings) -> (Vec<u8>, Vec<usize>) {
+pub fn compile(site: Site<'_>, strings: &mut InternedStrings) -> (Vec<u8>, Vec<usize>) {
     let mut draft = Compiler {
         strings,
         used: Vec::new(),
@@ -24,14 +24,14 @@ pub fn compile(site: Site<'_>, strings: &mut Strings) -> (Vec<u8>, Vec<usize>) {
         wire::put_number(
             &mut identity,
             field::CATEGORY_IIDS,
-            draft.intern(Table::Categories, site.category()),
+            draft.intern(StringTable::Categories, site.category()),
         );
     }
     if !site.name().is_empty() {
         wire::put_number(
             &mut identity,
             field::NAME_IID,
-            draft.intern(Table::Names, site.name()),
+            draft.intern(StringTable::Names, site.name()),
         );
     }
     for (key, value) in site.args() {
@@ -71,7 +71,7 @@ fn is_empty(value: Value<'_>) -> bool {
 }
 
 struct Compiler<'a> {
-    strings: &'a mut Strings,
+    strings: &'a mut InternedStrings,
     used: Vec<u8>,
     code: Vec<u8>,
     /// Encoded bytes that are not yet in a `COPY`.
@@ -80,7 +80,7 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn intern(&mut self, table: Table, text: &str) -> u64 {
+    fn intern(&mut self, table: StringTable, text: &str) -> u64 {
         self.strings.intern(table, text, &mut self.used)
     }
 
@@ -100,7 +100,7 @@ impl Compiler<'_> {
 
     /// Adds an annotation as the field `number` of the open message.
     fn annotate(&mut self, number: u32, key: Option<&str>, value: Value<'_>) {
-        let name = key.map(|key| self.intern(Table::Keys, key));
+        let name = key.map(|key| self.intern(StringTable::Keys, key));
         if let (field::DEBUG_ANNOTATIONS, Some(name), Value::Varying(slot, SlotType::Int)) =
             (number, name, value)
         {
@@ -163,7 +163,7 @@ impl Compiler<'_> {
     }
 
     fn put_text(&mut self, text: &str) {
-        let id = self.intern(Table::Values, text);
+        let id = self.intern(StringTable::Values, text);
         wire::put_number(&mut self.fixed, field::STRING_VALUE_IID, id);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use tracereel_model::{DeviceDirectory, DeviceId, Facts, Id, Result};
 
-use super::rows::{Caption, OutputTrack, Row, TrackTable, uuid};
+use super::rows::{Caption, OutputTrack, RowKind, TrackTable, uuid};
 use crate::RANK_LABEL;
 use crate::protos::{
     self, CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor,
@@ -143,12 +143,12 @@ fn describe_tracks(
     numbers.sort_by_cached_key(|&number| {
         let track = &table.tracks[number as usize];
         match &track.row {
-            Row::Thread(id) => RowOrder::Thread {
+            RowKind::Thread(id) => RowOrder::Thread {
                 sort_index: table.caption_of_track(track).sort_index.unwrap_or(0),
                 id,
             },
-            Row::Named(name) => RowOrder::Named(name),
-            Row::Counter(name) => RowOrder::Counter(name),
+            RowKind::Named(name) => RowOrder::Named(name),
+            RowKind::Counter(name) => RowOrder::Counter(name),
         }
     });
     let mut uses_of_name = HashMap::<Vec<u8>, u32>::default();
@@ -187,7 +187,7 @@ fn describe_track(
     let name = caption.name.as_deref().map(str::trim);
     match &track.row {
         // Only tracks that are not threads can share a row, which the lanes of crossing slices must.
-        Row::Thread(id)
+        RowKind::Thread(id)
             if parent.host_pid.is_some() && track.lanes == 1 && small_number(id).is_some() =>
         {
             descriptor.thread = Some(ThreadDescriptor {
@@ -198,7 +198,7 @@ fn describe_track(
                 ..Default::default()
             });
         }
-        Row::Thread(id) => {
+        RowKind::Thread(id) => {
             descriptor.name = Some(match (name, id) {
                 (Some(name), _) => name.into(),
                 (None, Id::Text(name)) if !name.is_empty() => name.as_bytes().into(),
@@ -206,8 +206,8 @@ fn describe_track(
                 (None, _) => format!("thread {id}").into(),
             });
         }
-        Row::Named(name) => descriptor.name = Some(name.as_str().into()),
-        Row::Counter(name) => {
+        RowKind::Named(name) => descriptor.name = Some(name.as_str().into()),
+        RowKind::Counter(name) => {
             descriptor.name = Some(name.as_str().into());
             descriptor.counter = Some(CounterDescriptor::default());
         }

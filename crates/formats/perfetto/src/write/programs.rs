@@ -9,7 +9,7 @@ use twox_hash::XxHash3_128;
 
 use super::compile::compile;
 use super::program::Program;
-use super::strings::{Strings, Told};
+use super::strings::{InternedStrings, Told};
 use crate::protos::InternedData;
 
 /// A program of this size or more is kept in a file, since many sites can share one long list.
@@ -22,7 +22,7 @@ pub struct Programs {
     programs: Interner,
     long_programs: HashMap<u32, Payload>,
     store: Payloads,
-    strings: Strings,
+    strings: InternedStrings,
     told: Told,
 }
 
@@ -32,7 +32,7 @@ impl Programs {
             programs: Interner::default(),
             long_programs: HashMap::default(),
             store: Payloads::new(folder),
-            strings: Strings::default(),
+            strings: InternedStrings::default(),
             told: Told::default(),
         }
     }

@@ -31,7 +31,7 @@ pub fn uuid(track: u32, lane: u32) -> u64 {
 
 /// A row within a process.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Row {
+pub enum RowKind {
     Thread(Id),
     /// Async spans whose outermost have one name, or instants that are on no thread.
     Named(String),
@@ -41,7 +41,7 @@ pub enum Row {
 pub struct OutputTrack {
     /// `None` for the instants of the whole trace.
     pub process: Option<Id>,
-    pub row: Row,
+    pub row: RowKind,
     pub device: Option<DeviceId>,
     pub events: u64,
     /// Whether any of its times is not a whole microsecond.
@@ -52,7 +52,7 @@ pub struct OutputTrack {
 
 impl OutputTrack {
     pub fn is_thread(&self) -> bool {
-        matches!(self.row, Row::Thread(_))
+        matches!(self.row, RowKind::Thread(_))
     }
 
     /// Counts an item in, after which the track has needed this many lanes.
@@ -84,7 +84,7 @@ static NO_CAPTION: Caption = Caption {
 #[derive(Default)]
 pub struct TrackTable {
     pub tracks: Vec<OutputTrack>,
-    numbers: HashMap<(Option<Id>, Row), u32>,
+    numbers: HashMap<(Option<Id>, RowKind), u32>,
     /// By process and, for a thread, thread.
     captions: HashMap<(Id, Option<Id>), Caption>,
 }
@@ -98,22 +98,22 @@ impl TrackTable {
             match site.fields().get("s").and_then(|scope| scope.as_str()) {
                 Some("g") => {
                     process = None;
-                    Row::Named("Global events".to_owned())
+                    RowKind::Named("Global events".to_owned())
                 }
-                Some("p") => Row::Named("Process events".to_owned()),
-                _ => Row::Thread(site.thread()),
+                Some("p") => RowKind::Named("Process events".to_owned()),
+                _ => RowKind::Thread(site.thread()),
             }
         } else if kind.is_flow() || matches!(kind, Kind::SPAN | Kind::BEGIN | Kind::END) {
-            Row::Thread(site.thread())
+            RowKind::Thread(site.thread())
         } else if kind.is_async() {
-            Row::Named(label(site.name()).into_owned())
+            RowKind::Named(label(site.name()).into_owned())
         } else {
             return None;
         };
         Some(self.track(site, process, row))
     }
 
-    pub fn track(&mut self, site: Site<'_>, process: Option<Id>, row: Row) -> u32 {
+    pub fn track(&mut self, site: Site<'_>, process: Option<Id>, row: RowKind) -> u32 {
         let number = *self
             .numbers
             .entry((process, row))
@@ -167,7 +167,7 @@ impl TrackTable {
     }
 
     pub fn caption_of_track(&self, track: &OutputTrack) -> &Caption {
-        let (Some(process), Row::Thread(thread)) = (&track.process, &track.row) else {
+        let (Some(process), RowKind::Thread(thread)) = (&track.process, &track.row) else {
             return &NO_CAPTION;
         };
         self.captions

@@ -7,7 +7,7 @@ use tracereel_dialects::facts;
 use tracereel_model::{Batch, Error, Facts, Notes, Packer, Property, Result, Severity, Sink};
 
 use super::blocks::PacketWriter;
-use super::collect::Collector;
+use super::collect::ItemCollector;
 use super::emit::Emitter;
 use super::{describe, flows};
 use crate::protos::{ChromeEventBundle, ChromeMetadata, TracePacket};
@@ -19,7 +19,7 @@ const LONGEST_METADATA: usize = 256 << 10;
 pub struct PerfettoSink<W> {
     packets: PacketWriter<W>,
     /// `None` once it is closed.
-    collector: Option<Collector>,
+    collector: Option<ItemCollector>,
     folder: PathBuf,
     facts: Facts,
     keys: Vec<String>,
@@ -31,7 +31,7 @@ impl<W: Write + Send> PerfettoSink<W> {
     pub fn new(output: W, folder: &Path) -> Self {
         Self {
             packets: PacketWriter::new(output),
-            collector: Some(Collector::new(folder)),
+            collector: Some(ItemCollector::new(folder)),
             folder: folder.to_owned(),
             facts: Facts::default(),
             keys: Vec::new(),

@@ -7,7 +7,7 @@ use tracereel_model::{Interner, Pool};
 use crate::protos::{InternedData, InternedString};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Table {
+pub enum StringTable {
     Categories,
     Names,
     Keys,
@@ -34,27 +34,27 @@ impl Told {
 
 #[derive(PartialEq, Eq, Hash)]
 struct LongText {
-    table: Table,
+    table: StringTable,
     address: usize,
     length: usize,
 }
 
 #[derive(Default)]
-pub struct Strings {
+pub struct InternedStrings {
     tables: [Interner; TABLES],
     told: [Told; TABLES],
     /// The long strings of the batch in hand, so that each is hashed once.
     long_texts: HashMap<LongText, u32>,
 }
 
-impl Strings {
+impl InternedStrings {
     /// Must precede the sites of each batch, whose strings may lie where the last one's did.
     pub fn begin_batch(&mut self) {
         self.long_texts.clear();
     }
 
     /// The id of a string, which is also added to the list `used`. A long `text` must be borrowed from the batch.
-    pub fn intern(&mut self, table: Table, text: &str, used: &mut Vec<u8>) -> u64 {
+    pub fn intern(&mut self, table: StringTable, text: &str, used: &mut Vec<u8>) -> u64 {
         let mut look_up = || {
             let (number, _) = self.tables[table as usize].intern(text.as_bytes());
             number

@@ -10,7 +10,7 @@ use crate::callbacks::{
 };
 use crate::channel::{self, CHANNEL, Channel};
 use crate::ring::Counter;
-use crate::ring_writer::Argument::{self, Text, Word};
+use crate::ring_writer::RecordedParameter::{self, Text, Word};
 use crate::session::count;
 
 /// Each takes two parameters, and a record's header counts those in 16 bits.
@@ -18,7 +18,7 @@ const MOST_DEPENDENCES: usize = 16_000;
 
 /// The arguments of one call, as far as they have been read.
 struct ReadCall<'a> {
-    arguments: [Argument<'a>; MOST_FIXED_PARAMETERS],
+    arguments: [RecordedParameter<'a>; MOST_FIXED_PARAMETERS],
     filled: usize,
     is_end: bool,
 }
@@ -49,11 +49,11 @@ impl<'a> ReadCall<'a> {
         }
     }
 
-    fn arguments(&self) -> &[Argument<'a>] {
+    fn arguments(&self) -> &[RecordedParameter<'a>] {
         &self.arguments[..self.filled]
     }
 
-    fn push(&mut self, argument: Argument<'a>) {
+    fn push(&mut self, argument: RecordedParameter<'a>) {
         self.arguments[self.filled] = argument;
         self.filled += 1;
     }

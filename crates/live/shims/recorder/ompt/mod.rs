@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use crate::c_pointers::CText;
 use crate::callbacks::{FINALIZE, INITIALIZE, SET_IMPOSSIBLE, TARGET_FORMS};
 use crate::channel;
-use crate::ring_writer::Argument::{Text, Word};
+use crate::ring_writer::RecordedParameter::{Text, Word};
 
 /// `ompt_set_callback_t`
 type SetCallback = unsafe extern "C" fn(id: c_int, handler: *const c_void) -> c_int;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::driver::{Handle, INVALID_VALUE, SUCCESS, ask_number, next_layer};
 use crate::channel;
-use crate::ring_writer::Argument::{Text, Word};
+use crate::ring_writer::RecordedParameter::{Text, Word};
 use crate::system;
 use crate::wire::{self, UNKNOWN, dispatch};
 

@@ -10,7 +10,7 @@ use super::driver::{
 };
 use crate::channel::{self, CHANNEL, Channel};
 use crate::ring::Counter;
-use crate::ring_writer::Argument::{Text, Word};
+use crate::ring_writer::RecordedParameter::{Text, Word};
 use crate::session::count;
 use crate::system::now_ns;
 use crate::wire::{self, UNKNOWN, dispatch, enqueue};

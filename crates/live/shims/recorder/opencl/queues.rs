@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::driver::{Handle, ask_name, ask_number, next_layer};
 use crate::channel;
-use crate::ring_writer::Argument::{Text, Word};
+use crate::ring_writer::RecordedParameter::{Text, Word};
 use crate::wire::{self, queue};
 
 const CL_QUEUE_PROPERTIES: u64 = 0x1093;
