@@ -164,6 +164,16 @@ fn a_merge_has_the_same_devices_rightly_named_in_every_format() {
 }
 
 #[test]
+fn ids_that_fill_64_bits_come_back_from_merged_json() {
+    let start = |id: u64| json!({"ph": "s", "name": "a", "pid": 1, "ts": 1, "id": id});
+    let folder = Folder::new();
+    folder.write("a.json", json!([start(u64::MAX), start(3)]).to_string());
+    folder.ok(&["merge", "a.json", "a.json", "-o", "merged.json"]);
+    folder.ok(&["cut", "merged.json", "--rank", "1", "-o", "back.json"]);
+    assert_eq!(folder.rows("back.json"), folder.rows("a.json"));
+}
+
+#[test]
 fn a_merge_of_merges_has_no_key_twice() {
     let folder = Folder::new();
     folder.write("a.json", gpu_trace("H100", &json!({"device": 0})));

@@ -39,21 +39,22 @@ impl RankNumbering {
     }
 
     /// Gives a process of a merged trace its new id and place. Its name and note stay.
-    pub fn renumber(&mut self, id_offset: i64) -> ProcessEdit {
+    pub fn renumber(&mut self, own: &ProcessNote) -> ProcessEdit {
         self.processes += 1;
         let mut id = Packer::default();
         id.push(self.processes.into());
         ProcessEdit {
             id,
             name_prefix: Some(String::new()),
-            sort_index: Some(self.processes),
-            id_offset,
+            sort_index_change: own.sort_index.map(|own| self.processes.wrapping_sub(own)),
+            has_unsigned_ids: false,
+            id_offset: own.id_offset,
         }
     }
 
     /// Gives any other process its new id, name and place, and notes its old ones so that they can be given back.
     pub fn announce(&mut self, id: &Id, note: &ProcessNote, out: &mut BatchBuilder) -> ProcessEdit {
-        let edit = self.renumber(note.id_offset);
+        let edit = self.renumber(note);
         let number = self.processes;
         let prefix = ProcessNote::name_prefix(note.rank);
         out.push(&note.to_event(number));

@@ -268,14 +268,15 @@ impl Merge {
         processes.sort_by_key(|(id, process)| (ranks.get(id), process.sort_index.unwrap_or(0)));
         let mut edit = RankEdit::default();
         for (id, own) in processes {
+            let note = ProcessNote {
+                rank: input.rank,
+                id_offset,
+                has_unsigned_ids: survey.has_unsigned_ids,
+                ..own
+            };
             let process = if ranks.contains_key(&id) {
-                self.numbering.renumber(id_offset)
+                self.numbering.renumber(&note)
             } else {
-                let note = ProcessNote {
-                    rank: input.rank,
-                    id_offset,
-                    ..own
-                };
                 self.numbering.announce(&id, &note, &mut self.builder)
             };
             edit.processes.insert(id, process);
@@ -368,6 +369,12 @@ mod tests {
                 .on("007", 0)
                 .attribute("id", "0x00AB"),
             NewEvent::new(Kind::ASYNC_END, "a", 2).attribute("id", "request"),
+            NewEvent::metadata("process_sort_index")
+                .on(0, 0)
+                .arg("sort_index", -4),
+            NewEvent::metadata("process_sort_index")
+                .on(0, 0)
+                .arg("sort_index", 8),
             kernel("gemm", 5, 5).arg("correlation", 9),
         ]);
         let selection = Selection {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
 use tracereel_dialects::{kineto, merged};
-use tracereel_model::{Batch, Id, Kind, Site};
+use tracereel_model::{Batch, Id, Kind, Site, SlotType};
 
 use crate::ranks::{IdField, PROCESS_NAME, PROCESS_SORT_INDEX, ProcessNote, id_fields};
 
@@ -16,6 +16,7 @@ pub struct RankSurvey {
     /// The least and the greatest of 0 and its linking ids.
     least_id: i64,
     greatest_id: i64,
+    pub has_unsigned_ids: bool,
     pub host: Option<String>,
     pub keys: Vec<String>,
 }
@@ -76,7 +77,15 @@ impl RankSurvey {
         let mut slots = Vec::new();
         for field in id_fields(site) {
             match field {
-                IdField::Slot(slot) => slots.push(slot),
+                IdField::Slot(slot) => {
+                    let slot_type = site
+                        .layout()
+                        .slots()
+                        .nth(slot)
+                        .map(|(_, slot_type)| slot_type);
+                    self.has_unsigned_ids |= slot_type == Some(SlotType::Uint);
+                    slots.push(slot);
+                }
                 IdField::Constant(position) => {
                     let text = site
                         .value(site.constants()[position])

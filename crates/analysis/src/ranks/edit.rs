@@ -18,10 +18,12 @@ pub struct ProcessEdit {
     pub id: Packer,
     /// What a merge puts before its names. Without it, the events that name it are dropped.
     pub name_prefix: Option<String>,
-    /// Without one, the events that state it are dropped.
-    pub sort_index: Option<i64>,
+    /// What is added to its sort indices, of which it can state several. Without it, they are dropped.
+    pub sort_index_change: Option<i64>,
     /// What a merge adds to every id that links events.
     pub id_offset: i64,
+    /// Whether those ids are to be unsigned again.
+    pub has_unsigned_ids: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,10 +46,28 @@ pub struct RankEdit {
 struct RowEdit {
     is_dropped: bool,
     has_start: bool,
-    moved_slots: Vec<usize>,
-    id_change: i64,
-    /// A slot, and its new value.
-    set: Option<(usize, i64)>,
+    shifts: Vec<SlotShift>,
+}
+
+struct SlotShift {
+    slot: usize,
+    change: i64,
+}
+
+impl RowEdit {
+    fn shift(&mut self, slot: Option<usize>, change: i64) {
+        if let Some(slot) = slot {
+            self.shifts.push(SlotShift { slot, change });
+        }
+    }
+}
+
+/// The ways in which a layout is changed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reshape {
+    AddDevice,
+    RemoveDevice,
+    MakeIdsUnsigned,
 }
 
 impl RankEdit {
@@ -98,11 +118,8 @@ impl RankEdit {
             }
             let first_slot = rows.first_slot(row);
             let slots = &mut rows.slots[first_slot..];
-            for &slot in &edit.moved_slots {
-                slots[slot] = slots[slot].wrapping_add(edit.id_change);
-            }
-            if let Some((slot, value)) = edit.set {
-                slots[slot] = value;
+            for &SlotShift { slot, change } in &edit.shifts {
+                slots[slot] = slots[slot].wrapping_add(change);
             }
             let start = &mut rows.starts[row];
             if edit.has_start && !(self.zero_is_lost && *start == 0) {
@@ -131,8 +148,7 @@ struct SiteEditor<'a> {
     tables: &'a mut Tables,
     direction: Direction<'a>,
     new_ids: HashMap<ValueId, ValueId>,
-    /// Layouts with the noted device added, or removed.
-    new_layouts: HashMap<u32, u32>,
+    new_layouts: HashMap<(u32, Reshape), u32>,
 }
 
 impl SiteEditor<'_> {
@@ -144,6 +160,9 @@ impl SiteEditor<'_> {
         match self.direction {
             Direction::Merge(summary) => self.note_device(index, summary),
             Direction::Unmerge => self.remove_noted_device(index),
+        }
+        if process.has_unsigned_ids {
+            self.make_ids_unsigned(index);
         }
         let old_id = self.tables.sites[index].track.process;
         let new_id = self.new_ids.entry(old_id).or_insert_with(|| {
@@ -158,14 +177,14 @@ impl SiteEditor<'_> {
 
     fn move_ids(&mut self, index: usize, offset: i64, edit: &mut RowEdit) {
         let is_merging = matches!(self.direction, Direction::Merge(_));
-        edit.id_change = if is_merging {
+        let change = if is_merging {
             offset
         } else {
             offset.wrapping_neg()
         };
         for field in id_fields(self.tables.site(index)) {
             match field {
-                IdField::Slot(slot) => edit.moved_slots.push(slot),
+                IdField::Slot(slot) => edit.shift(Some(slot), change),
                 IdField::Constant(position) if is_merging => {
                     self.change_text(index, position, |id| merged::moved_text_id(id, offset));
                 }
@@ -192,15 +211,13 @@ impl SiteEditor<'_> {
                 Some(prefix) => self.rename(index, prefix),
                 None => edit.is_dropped = true,
             },
-            (PROCESS_SORT_INDEX, _) => match process.sort_index {
-                Some(sort_index) => {
-                    edit.set = slot_of_argument(site, "sort_index").map(|slot| (slot, sort_index));
-                }
+            (PROCESS_SORT_INDEX, _) => match process.sort_index_change {
+                Some(change) => edit.shift(slot_of_argument(site, "sort_index"), change),
                 None => edit.is_dropped = true,
             },
             // Merging a merged trace moves its ids again.
             (keys::PROCESS_RANK, Direction::Merge(_)) => {
-                edit.moved_slots.extend(slot_of_argument(site, ID_OFFSET));
+                edit.shift(slot_of_argument(site, ID_OFFSET), process.id_offset);
             }
             (keys::PROCESS_RANK, Direction::Unmerge) => edit.is_dropped = true,
             _ => {}
@@ -243,7 +260,7 @@ impl SiteEditor<'_> {
                 .pool
                 .push(text.as_ref().map_or(Value::Null, Value::from)),
         );
-        self.reshape(index, &constants, |fields, tables| {
+        self.reshape(index, Reshape::AddDevice, &constants, |fields, tables| {
             let key = tables.pool.push(merged::DEVICE.into());
             fields.push(Field {
                 key,
@@ -266,29 +283,61 @@ impl SiteEditor<'_> {
         };
         let mut constants = site.constants().to_vec();
         constants.remove(site.layout().position_of(field));
-        self.reshape(index, &constants, |fields, _| {
+        self.reshape(index, Reshape::RemoveDevice, &constants, |fields, _| {
             fields.remove(field);
         });
+    }
+
+    /// In JSON, an unsigned id that was moved to a small number reads back as a signed one.
+    fn make_ids_unsigned(&mut self, index: usize) {
+        let site = self.tables.site(index);
+        if !site.kind().is_flow()
+            && !site.kind().is_async()
+            && site.fields().get("bind_id").is_none()
+        {
+            return;
+        }
+        let constants = site.constants().to_vec();
+        self.reshape(
+            index,
+            Reshape::MakeIdsUnsigned,
+            &constants,
+            |fields, tables| {
+                for field in fields {
+                    let key = tables.pool.text(field.key);
+                    if field.depth == 0
+                        && matches!(key, "id" | "bind_id")
+                        && field.holds == Holds::Slot(SlotType::Int)
+                    {
+                        field.holds = Holds::Slot(SlotType::Uint);
+                    }
+                }
+            },
+        );
     }
 
     /// Gives a site new constants, and the layout that `change` makes of its own.
     fn reshape(
         &mut self,
         index: usize,
+        way: Reshape,
         constants: &[ValueId],
         change: impl FnOnce(&mut Vec<Field>, &mut Tables),
     ) {
         let tables = &mut *self.tables;
         let old_number = tables.sites[index].layout;
-        let layout = *self.new_layouts.entry(old_number).or_insert_with(|| {
-            let old = tables.layouts[old_number as usize].clone();
-            let mut fields = old.fields().to_vec();
-            change(&mut fields, tables);
-            tables
-                .layouts
-                .extend(Layout::new(old.has_start, old.has_duration, fields));
-            tables.layouts.len() as u32 - 1
-        });
+        let layout = *self
+            .new_layouts
+            .entry((old_number, way))
+            .or_insert_with(|| {
+                let old = tables.layouts[old_number as usize].clone();
+                let mut fields = old.fields().to_vec();
+                change(&mut fields, tables);
+                tables
+                    .layouts
+                    .extend(Layout::new(old.has_start, old.has_duration, fields));
+                tables.layouts.len() as u32 - 1
+            });
         tables.sites[index].layout = layout;
         tables.sites[index].first_constant = tables.constants.len() as u32;
         tables.constants.extend_from_slice(constants);

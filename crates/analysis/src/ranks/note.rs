@@ -1,6 +1,6 @@
 //! The metadata event in which a merged trace keeps what one process was before.
 
-use tracereel_model::{Event, NewEvent, Packer, Value, keys};
+use tracereel_model::{Event, Id, NewEvent, Packer, Value, keys};
 
 pub const PROCESS_NAME: &str = "process_name";
 pub const PROCESS_SORT_INDEX: &str = "process_sort_index";
@@ -9,6 +9,7 @@ const RANK: &str = "rank";
 const ID: &str = "process";
 const NAME: &str = "process name";
 const SORT_INDEX: &str = "process sort index";
+const UNSIGNED_IDS: &str = "unsigned ids";
 pub const ID_OFFSET: &str = "id offset";
 
 #[derive(Clone, Default)]
@@ -20,6 +21,8 @@ pub struct ProcessNote {
     pub sort_index: Option<i64>,
     /// What was added to the ids that link its events.
     pub id_offset: i64,
+    /// Whether any of those was above `i64::MAX`.
+    pub has_unsigned_ids: bool,
 }
 
 impl ProcessNote {
@@ -37,6 +40,7 @@ impl ProcessNote {
             .optional_arg(NAME, self.name.as_deref())
             .optional_arg(SORT_INDEX, self.sort_index)
             .arg(ID_OFFSET, self.id_offset)
+            .optional_arg(UNSIGNED_IDS, self.has_unsigned_ids.then_some(true))
     }
 
     /// `None` for an event that gives a rank and no more, as one that has been through Perfetto does.
@@ -49,11 +53,10 @@ impl ProcessNote {
         Some(Self {
             rank: number(RANK)?.try_into().ok()?,
             id,
-            name: event
-                .arg(NAME)
-                .map(|name| tracereel_model::Id::of(Some(name)).to_string()),
+            name: event.arg(NAME).map(|name| Id::of(Some(name)).to_string()),
             sort_index: number(SORT_INDEX),
             id_offset: number(ID_OFFSET)?,
+            has_unsigned_ids: event.arg(UNSIGNED_IDS).is_some(),
         })
     }
 }

@@ -64,10 +64,13 @@ impl Unmerge {
             if let Some(note) = ProcessNote::of(event)
                 && note.rank == self.rank
             {
+                // A merge makes a process's place the same as its number.
+                let place = event.process().value().as_i64().unwrap_or(0);
                 let process = ProcessEdit {
                     id: note.id,
                     name_prefix: note.name.map(|_| ProcessNote::name_prefix(self.rank)),
-                    sort_index: note.sort_index,
+                    sort_index_change: note.sort_index.map(|own| own.wrapping_sub(place)),
+                    has_unsigned_ids: note.has_unsigned_ids,
                     id_offset: note.id_offset,
                 };
                 self.edit.processes.insert(event.process(), process);

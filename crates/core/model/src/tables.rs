@@ -20,7 +20,7 @@ pub struct Track {
 pub enum SlotType {
     /// [`Value::Int`]
     Int,
-    /// [`Value::Uint`]
+    /// [`Value::Uint`], or [`Value::Int`] if it fits
     Uint,
     /// [`Value::Float`]
     Float,
@@ -38,7 +38,7 @@ impl SlotType {
     pub fn value(self, bits: i64) -> Value<'static> {
         match self {
             Self::Int => Value::Int(bits),
-            Self::Uint => Value::Uint(bits as u64),
+            Self::Uint => Value::from(bits as u64),
             Self::Float => Value::Float(f64::from_bits(bits as u64)),
             Self::Decimal => Value::Decimal(Decimal(bits)),
             Self::Hex => Value::Hex(bits as u64),
