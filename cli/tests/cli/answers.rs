@@ -1,9 +1,10 @@
 //! One trace gives one answer: through every command, as a file or as its capture, at any length.
 
 use serde_json::{Value, json};
+use tracereel::model::{Contents, Kind};
 
 use crate::packets::{a_batch_of_padding, argument, begin, end, flow, text};
-use crate::support::{Folder, column};
+use crate::support::{Folder, column, gzipped};
 
 /// Each row's name, count, total and self time.
 fn totals(folder: &Folder, input: &str) -> Value {
@@ -45,6 +46,11 @@ fn perfetto_slices_have_their_own_ends_wherever_those_are_in_the_file() {
         );
         assert_eq!(folder.rows(input), folder.rows("short"), "{input}");
     }
+    let stored = tracereel::Capture::open(folder.path("long.reel")).unwrap();
+    assert_eq!(
+        (stored.chunks().len(), stored.summary().types["span"]),
+        (2, 2)
+    );
     let long = folder.read("long");
     assert!(folder.ok(&["unpack", "long.reel", "-o", "-"]).stdout == long);
     folder.ok(&["convert", "long", "converted.reel"]);
@@ -204,4 +210,34 @@ fn a_merge_of_merges_has_no_key_twice() {
         "rank 0/traceName",
     ];
     assert_eq!(keys, expected);
+}
+
+#[test]
+fn a_perfetto_capture_of_an_earlier_release_is_read_afresh() {
+    let folder = Folder::new();
+    folder
+        .write("in", [begin(10, "a", &[]), end(30, &[])].concat())
+        .ok(&["pack", "in"]);
+    let capture = tracereel::Capture::open(folder.path("in.reel")).unwrap();
+    let batch = capture.batches().next().unwrap().unwrap();
+    let mut original = batch.original.clone().unwrap();
+    original.checkpoint = None;
+    // The packets say nothing of an event's kind, so it stands for whatever that release got wrong.
+    let misread = |contents: &mut Contents| contents.tables.sites[0].kind = Kind::MARK;
+    let mut old = batch.edited(misread).unwrap();
+    old.original = Some(original);
+    let mut writer = tracereel::Writer::new(Vec::new()).unwrap();
+    writer.append(&old).unwrap();
+    let bytes = writer.finish().unwrap();
+    folder
+        .write("old.reel", &bytes)
+        .write("old.reel.gz", gzipped(&bytes));
+    for input in ["old.reel", "old.reel.gz"] {
+        assert_eq!(totals(&folder, input), json!([["a", 1, 20, 20]]), "{input}");
+        assert_eq!(folder.rows(input), folder.rows("in"), "{input}");
+        assert_eq!(
+            folder.ok(&["info", "--json", input]).json()["has_original"],
+            true
+        );
+    }
 }

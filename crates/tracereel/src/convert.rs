@@ -4,6 +4,7 @@ use std::path::Path;
 
 use tracereel_analysis::Selection;
 use tracereel_model::{Error, Notes, Result};
+use tracereel_perfetto::Keep;
 
 use crate::edit::cut;
 use crate::input::Input;
@@ -31,10 +32,11 @@ pub fn convert(input: &Path, output: &Path, format: Option<Format>, job: &Job) -
         return cut(input, output, Some(format), &Selection::default(), job);
     }
     write(&[input], output, format, job, || {
+        let folder = folder_of(output);
         let opened = Input::open(input, job)?;
         match format.encoding {
-            Encoding::Capture => opened.stored(),
-            _ => Ok(opened.read(&folder_of(output))?.source),
+            Encoding::Capture => opened.stored_keeping(Keep::Bytes, &folder),
+            _ => Ok(opened.read(&folder)?.into_source()),
         }
     })
 }

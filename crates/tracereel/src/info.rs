@@ -98,16 +98,16 @@ fn as_text<S: serde::Serializer>(notes: &[Note], serializer: S) -> Result<S::Ok,
 
 /// The summary of a trace's events as they are shown, with what it says of their original.
 fn summary_of(input: Input) -> Result<Summary> {
-    if let Some(capture) = input.mapped_if_resolved()? {
+    if let Some(capture) = input.mapped_if_current()? {
         return Ok(capture.summary().clone());
     }
     let mut reading = input.read(&std::env::temp_dir())?;
     let mut summary = Summary::default();
-    pump(&mut *reading.source, |batch| {
+    pump(reading.with_checkpoints(), |batch| {
         summarise(&mut summary, &batch);
         Ok(())
     })?;
-    if let Some(stored) = reading.stored {
+    if let Some(stored) = reading.outdated {
         summary.original = stored.original;
         summary.checkpoint = stored.checkpoint;
         summary.writer = stored.writer;
@@ -115,7 +115,7 @@ fn summary_of(input: Input) -> Result<Summary> {
     Ok(summary)
 }
 
-/// Summarises a trace. Of a capture this reads only the index, unless it is of a long or old Perfetto trace.
+/// Summarises a trace. Of a capture this reads only the index, unless an earlier release packed it from Perfetto.
 pub fn info(path: &Path, job: &Job) -> Result<Info> {
     let input = Input::open(path, job)?;
     let is_capture = input.format() == InputFormat::Capture;

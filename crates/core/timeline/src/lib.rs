@@ -31,7 +31,7 @@ mod testing;
 mod tracks;
 
 pub use arrows::{ArrowEnd, Binder, Bound, Connection, Point};
-pub use join::{Fate, Joined, join_batch};
+pub use join::{Fate, JoinSurvey, Joiner};
 pub use lanes::{Enclosing, Family, Lanes, OpenSlice, Placed};
 pub use launched::Launched;
 pub use launches::{Launches, with_complete_kernels};

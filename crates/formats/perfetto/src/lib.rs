@@ -14,7 +14,7 @@ mod write;
 
 pub use detect::looks_like_perfetto;
 pub use packets::copy_packets;
-pub use read::{Keep, PerfettoSource, Standing};
+pub use read::{Keep, PerfettoSource, is_outdated};
 pub use split::restore;
 pub use write::PerfettoSink;
 

@@ -90,8 +90,12 @@ enum Got {
 
 #[inline]
 fn read_onto(input: &mut impl BufRead, out: &mut Vec<u8>, count: usize) -> io::Result<Got> {
-    // An error here comes up again in the slow read below.
-    if let Some(bytes) = input.fill_buf().unwrap_or_default().get(..count) {
+    let ready = match input.fill_buf() {
+        // A cut comes up again in the slow read below.
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => &[],
+        ready => ready?,
+    };
+    if let Some(bytes) = ready.get(..count) {
         out.extend_from_slice(bytes);
         input.consume(count);
         return Ok(Got::All);
@@ -188,6 +192,10 @@ impl<R: Read> Packets<R> {
             is_lost: false,
             has_inflated: false,
         }
+    }
+
+    pub fn into_input(self) -> R {
+        self.input.into_inner()
     }
 
     /// The next batch's worth.

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use tracereel_model::{Digest, Error, ErrorKind, Result, Summary};
+use tracereel_perfetto::Keep;
 use tracereel_reader::Capture;
 use tracereel_timeline::pump;
 use tracereel_writer::Writer;
@@ -15,7 +16,7 @@ use super::report::Archived;
 use crate::folder::content;
 use crate::input::{Input, InputFormat, refuse_repairs};
 use crate::job::Job;
-use crate::output::{Output, is_stream};
+use crate::output::{Output, folder_of, is_stream};
 
 /// How to pack.
 #[derive(Clone, Debug, Default)]
@@ -93,8 +94,8 @@ fn check_format(input: &Input) -> Result<()> {
 fn write(opened: Input, input: &Path, output: &Path, job: &Job) -> Result<(Summary, Archived)> {
     let mut writer = Writer::new(Output::create(output, &[input], job)?)?;
     let name = opened.name().to_owned();
-    pump(&mut *opened.stored()?, |batch| writer.append(&batch))
-        .map_err(|error| error.in_file(name))?;
+    let mut source = opened.stored_keeping(Keep::Bytes, &folder_of(output))?;
+    pump(&mut *source, |batch| writer.append(&batch)).map_err(|error| error.in_file(name))?;
     let summary = writer.summary().clone();
     let done = report(&summary, writer.finish()?.commit()?);
     Ok((summary, done))

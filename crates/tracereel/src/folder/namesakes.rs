@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use tracereel_model::{Checkpoint, Digest, Ending, Span};
+use tracereel_perfetto::Keep;
 use tracereel_reader::StreamReader;
 
 use super::content;
@@ -179,7 +180,10 @@ impl<'a> Namesake<'a> {
 
     /// How it ends, if it can be read.
     fn read_to_end(&self) -> Option<Ending> {
-        let mut source = Input::open(&self.path, self.job).ok()?.stored().ok()?;
+        let input = Input::open(&self.path, self.job).ok()?;
+        let mut source = input
+            .stored_keeping(Keep::Checkpoints, &std::env::temp_dir())
+            .ok()?;
         let mut ending = None;
         while let Some(batch) = source.next_batch().ok()? {
             ending = batch

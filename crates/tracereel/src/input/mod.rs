@@ -4,7 +4,7 @@ mod bytes;
 mod checked;
 mod format;
 mod open;
-mod resolve;
+mod outdated;
 pub mod restore;
 pub mod snapshot;
 mod spool;

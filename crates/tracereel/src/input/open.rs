@@ -15,7 +15,7 @@ use tracereel_vendor::csv::CsvSource;
 use super::bytes::{Bytes, HEAD_BYTES, Unwrapped};
 use super::checked::{Checked, FileFacts, refuse_repairs};
 use super::format::InputFormat;
-use super::resolve::{self, Peeked};
+use super::outdated::{self, Peeked};
 use super::snapshot::{self, Snapshot};
 use super::spool::{Spool, Watched, WithoutOriginal};
 use crate::job::Job;
@@ -42,9 +42,25 @@ pub struct Input {
 
 /// The events of a trace, as they are to be shown.
 pub(crate) struct Reading {
-    pub source: Box<dyn Source>,
-    /// The summary of the events as they are stored, if those had to be resolved.
-    pub stored: Option<Summary>,
+    source: Box<dyn Source>,
+    /// Whether its batches have checkpoints, but not the bytes that go with those.
+    lacks_bytes: bool,
+    /// The summary of a capture whose own events are ignored.
+    pub outdated: Option<Summary>,
+}
+
+impl Reading {
+    pub fn with_checkpoints(&mut self) -> &mut dyn Source {
+        &mut *self.source
+    }
+
+    pub fn into_source(self) -> Box<dyn Source> {
+        if self.lacks_bytes {
+            Box::new(WithoutOriginal(self.source))
+        } else {
+            self.source
+        }
+    }
 }
 
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -159,40 +175,37 @@ impl Input {
     ///
     /// A Perfetto trace is read through once first, since any of its packets can end a slice.
     pub fn source(self) -> Result<Box<dyn Source>> {
-        Ok(self.read(&std::env::temp_dir())?.source)
+        Ok(self.read(&std::env::temp_dir())?.into_source())
     }
 
     /// Like [`source`](Self::source). What does not fit in memory is spilled into `folder`.
     pub(crate) fn read(self, folder: &Path) -> Result<Reading> {
+        if self.format == InputFormat::Capture {
+            return self.read_capture(folder);
+        }
+        Ok(Reading {
+            lacks_bytes: self.format == InputFormat::Perfetto,
+            source: self.stored_keeping(Keep::Checkpoints, folder)?,
+            outdated: None,
+        })
+    }
+
+    fn read_capture(self, folder: &Path) -> Result<Reading> {
         let spool = self.spool(folder);
         let name = self.name.clone();
         let job = self.job.clone();
-        let stored = match self.format {
-            InputFormat::Perfetto => spool.keep(&mut *self.stored_keeping(Keep::Checkpoints)?)?,
-            InputFormat::Capture => {
-                // If it cannot be mapped for damage, reading it from the front will tell.
-                let mapped = self.mapped().ok().flatten();
-                let mut source = Peeked::new(self.stored()?)?;
-                if !source.may_need_resolving() {
-                    return Ok(Reading {
-                        source: Box::new(source),
-                        stored: None,
-                    });
-                }
-                match mapped {
-                    Some(capture) => spool.watch(capture),
-                    None => spool.keep(&mut source)?,
-                }
-            }
-            _ => {
-                return Ok(Reading {
-                    source: self.stored()?,
-                    stored: None,
-                });
-            }
-        };
-        let summary = stored.summary().clone();
-        let source = resolve::resolved(stored, &spool).map_err(|error| error.in_file(&name))?;
+        let mut stream = Peeked::new(self.stored()?)?;
+        if !stream.may_be_outdated() {
+            return Ok(Reading {
+                source: Box::new(stream),
+                lacks_bytes: false,
+                outdated: None,
+            });
+        }
+        let capture = spool.keep(&mut stream)?;
+        let summary = capture.summary().clone();
+        let source =
+            outdated::read_afresh(capture, &spool).map_err(|error| error.in_file(&name))?;
         Ok(Reading {
             source: Box::new(Checked {
                 source: Some(source),
@@ -200,21 +213,23 @@ impl Input {
                 file: None,
                 job,
             }),
-            stored: Some(summary),
+            lacks_bytes: true,
+            outdated: Some(summary),
         })
     }
 
     /// Its batches as a capture stores them, with all that is needed to give its bytes back.
     pub(crate) fn stored(self) -> Result<Box<dyn Source>> {
-        self.stored_keeping(Keep::Bytes)
+        self.stored_keeping(Keep::Bytes, &std::env::temp_dir())
     }
 
-    fn stored_keeping(self, keep: Keep) -> Result<Box<dyn Source>> {
+    /// That, with as much of a Perfetto trace's bytes as `keep` says, and spilling into `folder`.
+    pub(crate) fn stored_keeping(self, keep: Keep, folder: &Path) -> Result<Box<dyn Source>> {
         let name = self.name.clone();
         let job = self.job.clone();
         let file = (self.format != InputFormat::Capture).then_some(self.file_facts);
         let source = self
-            .into_parser(keep)
+            .into_parser(keep, folder)
             .map_err(|error| error.in_file(&name))?;
         Ok(Box::new(Checked {
             source: Some(source),
@@ -224,10 +239,10 @@ impl Input {
         }))
     }
 
-    fn into_parser(self, keep: Keep) -> Result<Box<dyn Source>> {
+    fn into_parser(self, keep: Keep, folder: &Path) -> Result<Box<dyn Source>> {
         Ok(match self.format {
             InputFormat::Capture => Box::new(StreamReader::new(self.bytes)?),
-            InputFormat::Perfetto => Box::new(PerfettoSource::new(self.bytes, keep)),
+            InputFormat::Perfetto => Box::new(PerfettoSource::new(self.bytes, keep, folder)?),
             InputFormat::Chrome => Box::new(ChromeSource::new(self.bytes, self.expected_bytes)?),
             InputFormat::AmdCsv => Box::new(CsvSource::new(self.bytes)?),
             #[cfg(feature = "sqlite")]
@@ -257,7 +272,7 @@ impl Input {
     }
 
     fn trace_in(self, spool: &Spool, folder: &Path) -> Result<SharedTrace> {
-        let Some(capture) = self.mapped_if_resolved()? else {
+        let Some(capture) = self.mapped_if_current()? else {
             return spool.keep(&mut WithoutOriginal(self.read(folder)?.source));
         };
         refuse_repairs(&self.job, &capture.summary().facts.notes)
@@ -284,9 +299,9 @@ impl Input {
     }
 
     /// That, if its events can be shown as they are stored.
-    pub(crate) fn mapped_if_resolved(&self) -> Result<Option<Capture>> {
+    pub(crate) fn mapped_if_current(&self) -> Result<Option<Capture>> {
         Ok(self
             .mapped()?
-            .filter(|capture| !resolve::is_needed(capture.summary())))
+            .filter(|capture| !outdated::is_outdated(capture.summary())))
     }
 }

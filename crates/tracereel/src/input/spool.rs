@@ -80,7 +80,7 @@ impl Spool {
         Capture::from_file(&file)
     }
 
-    pub fn watch(&self, capture: Capture) -> SharedTrace {
+    fn watch(&self, capture: Capture) -> SharedTrace {
         Arc::new(Watched {
             capture,
             name: self.name.clone(),

@@ -12,8 +12,7 @@ use proptest::test_runner::RngSeed;
 use serde::Deserialize;
 use tracereel::{Align, GroupBy, Input, Job, Selection, StatsOptions, Writer};
 use tracereel_builder::BatchBuilder;
-use tracereel_model::Source;
-use tracereel_timeline::Joined;
+use tracereel_timeline::JoinSurvey;
 
 use crate::model::{Event, Model, Picture, Totals};
 
@@ -69,18 +68,19 @@ impl Bench {
         capture
     }
 
-    /// A capture after the join that a long Perfetto trace gets.
+    /// A capture after the join that a Perfetto trace gets.
     fn joined(&self, capture: &Path) -> PathBuf {
-        let folder = self.folder.path();
-        let trace = Input::open(capture, &self.job)
-            .unwrap()
-            .trace(folder)
-            .unwrap();
-        let source: &mut dyn Source = &mut Joined::new(trace, folder).unwrap();
+        let batches = || Input::open(capture, &self.job).unwrap().source().unwrap();
+        let mut survey = JoinSurvey::new(self.folder.path());
+        for batch in batches() {
+            survey.add(&batch.unwrap()).unwrap();
+        }
+        let mut joiner = survey.into_joiner().unwrap();
         let output = self.path("joined", "reel");
         let mut writer = Writer::new(File::create(&output).unwrap()).unwrap();
-        for batch in source {
-            writer.append(&batch.unwrap()).unwrap();
+        for batch in batches() {
+            let (joined, _) = joiner.join(batch.unwrap()).unwrap();
+            writer.append(&joined).unwrap();
         }
         writer.finish().unwrap();
         output

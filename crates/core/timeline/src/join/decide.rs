@@ -79,7 +79,9 @@ enum JoinPlan {
     Flow(Link),
 }
 
-pub struct Survey {
+/// The first pass of a join, which reads all of a trace.
+pub struct JoinSurvey {
+    batches: usize,
     folder: PathBuf,
     brackets: Brackets<Origin>,
     links: Sorter<ChainLink>,
@@ -87,9 +89,11 @@ pub struct Survey {
     payloads: Payloads,
 }
 
-impl Survey {
+impl JoinSurvey {
+    /// Starts one that spills into `folder`.
     pub fn new(folder: &Path) -> Self {
         Self {
+            batches: 0,
             folder: folder.to_owned(),
             brackets: Brackets::new(folder),
             links: Sorter::with_memory(folder, SORT_BYTES),
@@ -116,7 +120,10 @@ impl Survey {
         batch.sites().zip(copies).map(plan).collect()
     }
 
-    pub fn add(&mut self, index: usize, batch: &Batch) -> Result<()> {
+    /// Takes the next batch.
+    pub fn add(&mut self, batch: &Batch) -> Result<()> {
+        let index = self.batches;
+        self.batches += 1;
         let plans = self.plans(batch);
         let rows = &batch.rows;
         let mut bytes = Vec::new();
@@ -160,7 +167,7 @@ impl Survey {
         Ok(())
     }
 
-    pub fn decide(mut self) -> Result<Decisions> {
+    pub(super) fn decide(mut self) -> Result<Decisions> {
         let firsts = firsts_of_chains(self.links, &self.folder)?;
         let mut begun = Sorter::with_memory(&self.folder, SORT_BYTES);
         let mut ended = Sorter::with_memory(&self.folder, SORT_BYTES);

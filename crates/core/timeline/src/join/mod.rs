@@ -7,65 +7,24 @@ mod decide;
 mod rewrite;
 mod span_site;
 
-use std::path::Path;
-use std::sync::Arc;
+pub use self::decide::JoinSurvey;
+pub use self::rewrite::{Fate, Joiner};
 
-use tracereel_model::{Batch, Result, Source};
+use tracereel_model::Result;
 
-use self::decide::Survey;
-pub use self::rewrite::Fate;
-use self::rewrite::Rewriter;
-use crate::scan::{Passes, SharedTrace};
-
-/// Joins a whole trace that is one batch. Also tells what became of each of its rows.
-pub fn join_batch(batch: Batch, folder: &Path) -> Result<(Batch, Vec<Fate>)> {
-    let mut survey = Survey::new(folder);
-    survey.add(0, &batch)?;
-    Rewriter::new(survey.decide()?).rewrite(0, batch)
-}
-
-/// A trace of any length, joined, as a source.
-///
-/// - A begin becomes a span, and its end goes. The end's arguments replace the begin's of the same name.
-/// - Of the flow steps with one id, the first in time becomes the start.
-/// - A flow event [on an end](tracereel_model::keys::ON_END) moves onto the slice that ended.
-pub struct Joined {
-    passes: Passes,
-    unread: std::vec::IntoIter<usize>,
-    rewriter: Rewriter,
-}
-
-impl Joined {
-    /// Reads all of `trace` once.
-    pub fn new(trace: SharedTrace, folder: &Path) -> Result<Self> {
-        let mut passes = Passes::new(trace);
-        let mut survey = Survey::new(folder);
-        passes.scan(|_| true, |index, batch, _| survey.add(index, batch))?;
-        Ok(Self {
-            unread: passes.batches_where(|_| true).into_iter(),
-            passes,
-            rewriter: Rewriter::new(survey.decide()?),
-        })
-    }
-}
-
-impl Source for Joined {
-    fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let Some(index) = self.unread.next() else {
-            return Ok(None);
-        };
-        let batch = Arc::unwrap_or_clone(self.passes.take(index)?);
-        let (joined, _) = self.rewriter.rewrite(index, batch)?;
-        Ok(Some(joined))
+impl JoinSurvey {
+    /// Ends the first pass.
+    pub fn into_joiner(self) -> Result<Joiner> {
+        Ok(Joiner::new(self.decide()?))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use tracereel_model::{Kind, NewEvent, Packer, keys};
+    use tracereel_model::{Batch, Kind, NewEvent, Packer, keys};
 
     use super::*;
-    use crate::testing::{batch_of, trace_of};
+    use crate::testing::batch_of;
 
     fn describe(batch: &Batch) -> Vec<String> {
         let lines = batch.events().map(|event| {
@@ -81,13 +40,25 @@ mod tests {
         lines.collect()
     }
 
+    fn join_in_batches(events: &[NewEvent<'_>], length: usize) -> Vec<String> {
+        let batches: Vec<_> = events.chunks(length).map(batch_of).collect();
+        let mut survey = JoinSurvey::new(&std::env::temp_dir());
+        for batch in &batches {
+            survey.add(batch).unwrap();
+        }
+        let mut joiner = survey.into_joiner().unwrap();
+        let mut lines = Vec::new();
+        for batch in batches {
+            let (joined, _) = joiner.join(batch).unwrap();
+            lines.extend(describe(&joined));
+        }
+        lines
+    }
+
     /// The joined events, which must be the same in one batch as in many.
     fn join(events: &[NewEvent<'_>]) -> Vec<String> {
-        let folder = std::env::temp_dir();
-        let apart: &mut dyn Source = &mut Joined::new(trace_of(events), &folder).unwrap();
-        let lines: Vec<_> = apart.flat_map(|batch| describe(&batch.unwrap())).collect();
-        let (together, _) = join_batch(batch_of(events), &folder).unwrap();
-        assert_eq!(describe(&together), lines);
+        let lines = join_in_batches(events, 1);
+        assert_eq!(join_in_batches(events, events.len()), lines);
         lines
     }
 

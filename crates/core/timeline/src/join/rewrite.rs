@@ -20,8 +20,10 @@ const UNSTARTED_NAME: &str = "flow without a start";
 pub enum Fate {
     /// It is the next row of the joined batch.
     Kept,
-    /// It is now the end of the span that began at this position.
-    Ends(Position),
+    /// It is now the end of the span that was this row of the same batch.
+    Ends(usize),
+    /// It is now the end of a span of another batch.
+    EndsElsewhere,
 }
 
 /// How a flow event changes.
@@ -32,7 +34,13 @@ struct FlowChange {
     is_moved: bool,
 }
 
-pub struct Rewriter {
+/// The second pass of a join, which takes the same batches as the first.
+///
+/// - A begin becomes a span, and its end goes. The end's arguments replace the begin's of the same name.
+/// - Of the flow steps with one id, the first in time becomes the start.
+/// - A flow event [on an end](keys::ON_END) moves onto the slice that ended.
+pub struct Joiner {
+    batches: usize,
     decisions: Decisions,
     /// The slice that the latest end closed, if it closed any.
     last_ended: Option<Span>,
@@ -51,16 +59,19 @@ struct Rewriting<'a> {
     scratch: Vec<u8>,
 }
 
-impl Rewriter {
-    pub fn new(decisions: Decisions) -> Self {
+impl Joiner {
+    pub(super) fn new(decisions: Decisions) -> Self {
         Self {
+            batches: 0,
             decisions,
             last_ended: None,
         }
     }
 
-    /// Batches must come in order.
-    pub fn rewrite(&mut self, index: usize, batch: Batch) -> Result<(Batch, Vec<Fate>)> {
+    /// Joins the next batch, and tells what became of each of its rows.
+    pub fn join(&mut self, batch: Batch) -> Result<(Batch, Vec<Fate>)> {
+        let index = self.batches;
+        self.batches += 1;
         let mut fates = Ok(Vec::new());
         let joined = batch.edited(|contents| fates = self.rewrite_contents(index, contents))?;
         Ok((joined, fates?))
@@ -103,7 +114,10 @@ impl Rewriter {
                         end_ns: batch.old.starts[row],
                     });
                     match ended {
-                        Some(ended) => fates[row] = Fate::Ends(ended.begin),
+                        Some(ended) if ended.begin.batch() == index => {
+                            fates[row] = Fate::Ends(ended.begin.row())
+                        }
+                        Some(_) => fates[row] = Fate::EndsElsewhere,
                         None => batch.keep(row),
                     }
                 }

@@ -7,11 +7,13 @@ mod decode;
 mod event;
 mod legacy;
 mod metadata;
+mod pass;
 mod sequence;
 mod size;
 mod source;
 mod staging;
 mod tracks;
+mod twice;
 mod untyped;
 
-pub use source::{Keep, PerfettoSource, Standing};
+pub use source::{Keep, PerfettoSource, is_outdated};

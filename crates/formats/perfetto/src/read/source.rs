@@ -1,19 +1,16 @@
-//! Groups of packets to batches.
+//! Packets to batches of spans.
 
 use std::io::Read;
+use std::path::Path;
 
-use prost::Message;
 use tracereel_builder::BatchBuilder;
-use tracereel_model::{Batch, Checkpoint, Digester, Notes, Result, Section, Severity, Source};
-use tracereel_timeline::{Fate, join_batch};
+use tracereel_model::{Batch, Checkpoint, Digester, Result, Section, Source};
+use tracereel_timeline::{Fate, JoinSurvey, Joiner};
 
-use super::decode::Decoder;
-use super::size;
-use super::staging::Staging;
-use crate::packets::{Group, Packets};
-use crate::protos::{TrackDescriptor, field};
+use super::pass::{Pass, Unjoined};
+use super::twice::{Copied, Copying};
+use crate::FORMAT;
 use crate::split::{self, PacketRows};
-use crate::{FORMAT, wire};
 
 /// This reader's [`Checkpoint::reading`]. `schema/FORMAT.md` says what each revision changed.
 const READING: u16 = 1;
@@ -27,132 +24,82 @@ pub enum Keep {
     Checkpoints,
 }
 
-/// How far the events that were read from a Perfetto trace can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    /// The trace was one batch, so its begins and ends are joined.
-    Joined,
-    /// It was longer, and is still to be [joined](tracereel_timeline::Joined).
-    Unjoined,
-    /// An earlier release read it, perhaps wrongly. Its bytes are to be read again.
-    Outdated,
+/// Whether a batch with this checkpoint was read by an earlier release, and so perhaps wrongly.
+pub fn is_outdated(checkpoint: Option<Checkpoint>) -> bool {
+    checkpoint.is_none_or(|checkpoint| checkpoint.reading < READING)
 }
 
-impl Standing {
-    /// That of the trace, given the checkpoint of any one of its batches.
-    pub fn of(checkpoint: Option<Checkpoint>) -> Self {
-        match checkpoint.filter(|checkpoint| checkpoint.reading >= READING) {
-            Some(only) if only.first_byte == 0 && only.ending.is_some() => Self::Joined,
-            Some(_) => Self::Unjoined,
-            None => Self::Outdated,
-        }
-    }
+enum SecondPass {
+    /// The trace is one batch, which the first pass has left.
+    Kept(Option<Box<Unjoined>>),
+    Again(Box<Pass<Copied>>),
 }
 
-/// A Perfetto trace, read in groups of packets. See [`Standing`] for what its events are.
-pub struct PerfettoSource<R> {
-    packets: Packets<R>,
+/// A Perfetto trace, with its begins and ends joined.
+pub struct PerfettoSource {
+    parts: SecondPass,
+    joiner: Joiner,
     keep: Keep,
-    /// Packets that were read with the last batch's, but whose events did not fit in it.
-    left_over: Option<Group>,
-    decoder: Decoder,
     digester: Digester,
-    has_begun: bool,
-    has_ended: bool,
 }
 
-impl<R: Read + Send> PerfettoSource<R> {
-    /// Starts reading.
-    pub fn new(input: R, keep: Keep) -> Self {
-        Self {
-            packets: Packets::new(input),
-            keep,
-            left_over: None,
-            decoder: Decoder::default(),
-            digester: Digester::default(),
-            has_begun: false,
-            has_ended: false,
-        }
-    }
-
-    /// Reads packets, and takes in their track descriptors, since a track can be described after its first use.
-    fn read_group(&mut self, notes: &mut Notes) -> Result<Group> {
-        let group = self.packets.next_group(notes)?;
-        let packets = group.contents().filter(|packet| size::is_decodable(packet));
-        for field in packets.flat_map(wire::fields) {
-            if field.number == field::TRACK_DESCRIPTOR
-                && let Ok(track) = TrackDescriptor::decode(field.bytes)
-            {
-                self.decoder.tracks.describe(track);
+impl PerfettoSource {
+    /// Reads all of `input` once, since any packet can change which end is whose. For the second
+    /// pass, a long trace is copied to an unnamed file in `folder`.
+    pub fn new(input: impl Read, keep: Keep, folder: &Path) -> Result<Self> {
+        let mut pass = Pass::new(Copying::new(input, folder));
+        let mut survey = JoinSurvey::new(folder);
+        let mut only_part = None;
+        let mut is_first = true;
+        while let Some(part) = pass.next_part()? {
+            survey.add(&part.batch)?;
+            if is_first && part.group.ending.is_some() {
+                only_part = Some(Box::new(part));
             }
+            is_first = false;
         }
-        Ok(group)
-    }
-
-    /// Decodes a group's packets until they fill a batch. Tells where each one's rows end.
-    fn decode(&mut self, group: &Group, staging: &mut Staging) -> Vec<usize> {
-        self.decoder.tracks.begin_batch();
-        let mut row_ends = Vec::with_capacity(group.packets.len());
-        for bytes in group.contents() {
-            self.decoder.decode(bytes, staging);
-            row_ends.push(staging.builder.contents().len());
-            if staging.builder.is_full() {
-                break;
-            }
-        }
-        let text =
-            "lists and categories whose interned strings come to more than an event can hold";
-        staging
-            .builder
-            .facts
-            .notes
-            .count(Severity::Untyped, text, staging.oversized);
-        row_ends
-    }
-
-    fn checkpoint(&mut self, group: &Group) -> Checkpoint {
-        self.digester.add(&group.bytes);
-        self.digester.add(&group.rubbish);
-        Checkpoint {
-            is_exact: !self.packets.has_inflated,
-            reading: READING,
-            ..self.digester.checkpoint(group.ending)
-        }
-    }
-}
-
-impl<R: Read + Send> Source for PerfettoSource<R> {
-    fn next_batch(&mut self) -> Result<Option<Batch>> {
-        if self.has_ended {
-            return Ok(None);
-        }
-        let mut staging = Staging::default();
-        let is_first = !self.has_begun;
-        if is_first {
-            self.has_begun = true;
-            staging.builder.facts.source = Some(FORMAT.to_owned());
-        }
-        let mut group = match self.left_over.take() {
-            Some(group) => group,
-            None => self.read_group(&mut staging.builder.facts.notes)?,
+        let input = pass.into_input();
+        let parts = match only_part {
+            Some(part) => SecondPass::Kept(Some(part)),
+            None => SecondPass::Again(Box::new(Pass::new(input.again()?))),
         };
-        let row_ends = self.decode(&group, &mut staging);
-        self.left_over = group.split_off(row_ends.len());
-        self.has_ended = group.ending.is_some();
+        Ok(Self {
+            parts,
+            joiner: survey.into_joiner()?,
+            keep,
+            digester: Digester::default(),
+        })
+    }
 
-        let mut batch = staging.into_batch();
-        let mut fates = vec![Fate::Kept; batch.len()];
-        // In a longer trace, a packet of any other batch could change which end is whose.
-        if is_first && self.has_ended {
-            (batch, fates) = join_batch(batch, &std::env::temp_dir())?;
+    fn checkpoint(&mut self, part: &Unjoined) -> Checkpoint {
+        self.digester.add(&part.group.bytes);
+        self.digester.add(&part.group.rubbish);
+        Checkpoint {
+            is_exact: part.is_exact,
+            reading: READING,
+            ..self.digester.checkpoint(part.group.ending)
         }
-        let checkpoint = self.checkpoint(&group);
+    }
+}
+
+impl Source for PerfettoSource {
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let part = match &mut self.parts {
+            SecondPass::Kept(part) => part.take().map(|part| *part),
+            SecondPass::Again(pass) => pass.next_part()?,
+        };
+        let Some(part) = part else { return Ok(None) };
+        let checkpoint = self.checkpoint(&part);
+        let (mut batch, fates) = self.joiner.join(part.batch)?;
+        if checkpoint.first_byte == 0 {
+            batch.facts.source = Some(FORMAT.to_owned());
+        }
         let section = match self.keep {
             Keep::Bytes => {
                 batch = compacted(batch);
                 split::split(
-                    &group,
-                    &rows_of_packets(&row_ends, &fates),
+                    &part.group,
+                    &rows_of_packets(&part.row_ends, &fates),
                     &batch,
                     checkpoint,
                 )
@@ -189,8 +136,8 @@ fn rows_of_packets(row_ends: &[usize], fates: &[Fate]) -> Vec<PacketRows> {
         kept_before.push(kept);
     }
     let ended_span = |fate: &Fate| match fate {
-        Fate::Ends(begin) => Some(kept_before[begin.row()]),
-        Fate::Kept => None,
+        Fate::Ends(begin) => Some(kept_before[*begin]),
+        Fate::Kept | Fate::EndsElsewhere => None,
     };
     let mut packets = Vec::with_capacity(row_ends.len());
     let mut start = 0;

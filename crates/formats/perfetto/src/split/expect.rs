@@ -76,8 +76,8 @@ impl<'a> Precedent<'a> {
 pub struct Expectations<'a> {
     batch: &'a Batch,
     next_row: usize,
-    /// The rows of the spans that have begun and not ended.
-    pub open: Vec<u32>,
+    /// The rows of the spans that have begun and not ended, in order.
+    open: Vec<u32>,
     /// The last packet for the begins and for the ends of each site, in turn.
     last_packets: Vec<Vec<Seen<'a>>>,
     /// The last key of a begin and of an end, whose packets serve a site that has had none.
@@ -106,6 +106,12 @@ impl<'a> Expectations<'a> {
             clock_offset: 0,
             numbers: Vec::new(),
         }
+    }
+
+    /// How many places an open span is from the last to have begun.
+    pub fn depth_of_span(&self, row: u32) -> Option<usize> {
+        let position = self.open.binary_search(&row).ok()?;
+        Some(self.open.len() - 1 - position)
     }
 
     /// Takes the span that is `depth` places from the last to have begun.

@@ -15,8 +15,9 @@ use crate::packets::Group;
 const ZSTD_LEVEL: i32 = 19;
 /// A shorter text costs less than its number in the pool.
 const SHORTEST_POOLED_TEXT: usize = 4;
-/// How many open spans are searched for the one that a packet ends.
-const SEARCHED_SPANS: usize = 4096;
+/// A packet is tied to the span that it ends only if that is among this many that began last,
+/// since closing one moves all those after it.
+const DEEPEST_SPAN: usize = 4096;
 
 /// The section from which [`restore`](crate::restore) gives back the packets of `group`, whose events are in `batch`.
 pub fn split(
@@ -100,10 +101,10 @@ impl<'a> Splitter<'a> {
 
     /// Tells the rows as the decoder will have them, which is without a span that is not found open.
     fn put_header(&mut self, rows: PacketRows) -> PacketRows {
-        let mut open = self.expectations.open.iter().rev().take(SEARCHED_SPANS);
         let depth = rows
             .ends
-            .and_then(|ended| open.position(|&row| row == ended));
+            .and_then(|row| self.expectations.depth_of_span(row));
+        let depth = depth.filter(|&depth| depth < DEEPEST_SPAN);
         put_varint(
             &mut self.headers,
             u64::from(rows.count) << 1 | u64::from(depth.is_some()),

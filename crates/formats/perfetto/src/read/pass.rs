@@ -1,0 +1,102 @@
+//! One pass over the packets, which gives their events before begins and ends are joined.
+
+use std::io::Read;
+
+use prost::Message;
+use tracereel_model::{Batch, Notes, Result, Severity};
+
+use super::decode::Decoder;
+use super::size;
+use super::staging::Staging;
+use crate::packets::{Group, Packets};
+use crate::protos::{TrackDescriptor, field};
+use crate::wire;
+
+/// One batch's worth of a trace.
+pub struct Unjoined {
+    pub group: Group,
+    pub batch: Batch,
+    /// Where each packet's rows end.
+    pub row_ends: Vec<usize>,
+    /// Whether the packets so far are the file's own, none of them inflated.
+    pub is_exact: bool,
+}
+
+pub struct Pass<R> {
+    packets: Packets<R>,
+    /// Packets that were read with the last batch's, but whose events did not fit in it.
+    left_over: Option<Group>,
+    decoder: Decoder,
+    has_ended: bool,
+}
+
+impl<R: Read> Pass<R> {
+    pub fn new(input: R) -> Self {
+        Self {
+            packets: Packets::new(input),
+            left_over: None,
+            decoder: Decoder::default(),
+            has_ended: false,
+        }
+    }
+
+    pub fn into_input(self) -> R {
+        self.packets.into_input()
+    }
+
+    /// The same bytes always give the same parts, and there is at least one.
+    pub fn next_part(&mut self) -> Result<Option<Unjoined>> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        let mut staging = Staging::default();
+        let mut group = match self.left_over.take() {
+            Some(group) => group,
+            None => self.read_group(&mut staging.builder.facts.notes)?,
+        };
+        let row_ends = self.decode(&group, &mut staging);
+        self.left_over = group.split_off(row_ends.len());
+        self.has_ended = group.ending.is_some();
+        Ok(Some(Unjoined {
+            group,
+            batch: staging.into_batch(),
+            row_ends,
+            is_exact: !self.packets.has_inflated,
+        }))
+    }
+
+    /// Reads packets, and takes in their track descriptors, since a track can be described after its first use.
+    fn read_group(&mut self, notes: &mut Notes) -> Result<Group> {
+        let group = self.packets.next_group(notes)?;
+        let packets = group.contents().filter(|packet| size::is_decodable(packet));
+        for field in packets.flat_map(wire::fields) {
+            if field.number == field::TRACK_DESCRIPTOR
+                && let Ok(track) = TrackDescriptor::decode(field.bytes)
+            {
+                self.decoder.tracks.describe(track);
+            }
+        }
+        Ok(group)
+    }
+
+    /// Decodes a group's packets until they fill a batch. Tells where each one's rows end.
+    fn decode(&mut self, group: &Group, staging: &mut Staging) -> Vec<usize> {
+        self.decoder.tracks.begin_batch();
+        let mut row_ends = Vec::with_capacity(group.packets.len());
+        for bytes in group.contents() {
+            self.decoder.decode(bytes, staging);
+            row_ends.push(staging.builder.contents().len());
+            if staging.builder.is_full() {
+                break;
+            }
+        }
+        let text =
+            "lists and categories whose interned strings come to more than an event can hold";
+        staging
+            .builder
+            .facts
+            .notes
+            .count(Severity::Untyped, text, staging.oversized);
+        row_ends
+    }
+}
