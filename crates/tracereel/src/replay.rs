@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use tracereel_model::{Error, Notes, Result};
+use tracereel_model::{Error, Notes, Result, Source};
 pub use tracereel_replay::{Interface, Paced, Replayed, TimeOrder, Tool};
+use tracereel_table::NdjsonSink;
 use tracereel_timeline::with_complete_kernels;
 
 use crate::input::Input;
 use crate::job::Job;
-use crate::output::{Unfinished, folder_of, write};
+use crate::output::{Encoding, Output, Unfinished, drain, folder_of};
 
 /// Writes the events of `input` to `output` as NDJSON, in time order: the rows that a conversion gives.
 ///
@@ -16,13 +17,17 @@ use crate::output::{Unfinished, folder_of, write};
 pub fn as_rows(input: &Path, output: &Path, speed: Option<f64>, job: &Job) -> Result<Notes> {
     let spill_folder = folder_of(output);
     let trace = with_complete_kernels(Input::open(input, job)?.trace(&spill_folder)?)?;
-    write(&[input], output, "ndjson".parse()?, job, || {
-        let events = TimeOrder::new(&*trace, &spill_folder);
-        Ok(match speed {
-            Some(speed) => Box::new(Paced::new(events, speed, trace.summary().span().start_ns)?),
-            None => Box::new(events),
-        })
-    })
+    let events = TimeOrder::new(&*trace, &spill_folder);
+    let summary = trace.summary();
+    let mut source: Box<dyn Source> = match speed {
+        Some(speed) => Box::new(Paced::new(events, speed, summary.span().start_ns)?),
+        None => Box::new(events),
+    };
+    let mut output = Output::create(output, &[input], job)?;
+    let mut sink = NdjsonSink::new(&mut output).with_ranks(summary.process_ranks.clone());
+    let notes = drain(&mut *source, &mut sink, Encoding::Ndjson)?;
+    output.commit()?;
+    Ok(notes)
 }
 
 /// Replays `input` into `tool`. The notes include those about the input.

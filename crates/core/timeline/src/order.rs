@@ -73,10 +73,6 @@ fn keys(batch: &Batch, number: usize) -> impl Iterator<Item = OrderKey> {
 fn groups_of(trace: &dyn Trace) -> Vec<Vec<usize>> {
     let outlines = trace.outlines();
     let mut numbers: Vec<_> = (0..outlines.len()).collect();
-    // The events that give processes their ranks must come before all others.
-    if !trace.summary().process_ranks.is_empty() {
-        return vec![numbers];
-    }
     numbers.sort_by_key(|&number| {
         let span = outlines[number].span;
         (!span.is_none(), span.start_ns)

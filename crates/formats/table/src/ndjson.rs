@@ -1,11 +1,12 @@
 //! The table as one JSON object to a line.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use tracereel_builder::summarise;
 use tracereel_json::number::put_int;
 use tracereel_json::{Hole, TemplateBuilder, print_in_order, print_text};
-use tracereel_model::{Batch, Copies, Notes, Result, Sink, Site, Summary, Value, Window};
+use tracereel_model::{Batch, Copies, Id, Notes, Result, Sink, Site, Summary, Value, Window};
 
 use crate::columns::{COLUMNS, SiteCell, TableColumn, add_object, correlation};
 
@@ -22,6 +23,13 @@ impl<W: Write + Send> NdjsonSink<W> {
             output,
             summary: Summary::default(),
         }
+    }
+
+    /// Tells it each process's rank now, for a source that can give a process's events before its rank.
+    #[must_use]
+    pub fn with_ranks(mut self, ranks: BTreeMap<Id, u32>) -> Self {
+        self.summary.process_ranks = ranks;
+        self
     }
 
     fn write_window(&mut self, batch: &Batch, window: &Window) -> Result<()> {

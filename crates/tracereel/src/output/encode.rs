@@ -77,7 +77,11 @@ pub fn encode(
     output: &mut (dyn Write + Send),
     folder: &Path,
 ) -> Result<Notes> {
-    let mut sink = sink(encoding, output, folder)?;
+    drain(source, &mut *sink(encoding, output, folder)?, encoding)
+}
+
+/// Like [`encode`], for a sink of that encoding which is made already.
+pub fn drain(source: &mut dyn Source, sink: &mut dyn Sink, encoding: Encoding) -> Result<Notes> {
     let mut notes = Notes::default();
     let mut events = 0;
     pump(source, |batch| {

@@ -6,6 +6,8 @@ mod format;
 mod terminal;
 mod unfinished;
 
+#[cfg(feature = "live")]
+pub use encode::drain;
 pub use encode::{encode, write};
 #[cfg(feature = "parquet")]
 pub use file::check_target;

@@ -55,6 +55,12 @@ impl<'a> Precedent<'a> {
         self.old.get(self.next).copied()
     }
 
+    /// Its path.
+    #[inline]
+    pub fn expected_path(&self) -> Option<usize> {
+        Some(self.old.get(self.next)?.path)
+    }
+
     /// Moves on to the next field with this symbol and path, if there is one, so that a field that is
     /// added or missing costs only itself.
     pub fn find(&mut self, symbol: FieldSymbol, path: usize) -> Option<Seen<'a>> {

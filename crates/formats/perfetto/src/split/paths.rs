@@ -10,6 +10,12 @@ pub const MOST_PATHS: usize = 4000;
 /// The largest prime that fits a context.
 const CONTEXTS: u64 = 65_521;
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct PathKey {
+    parent: usize,
+    field: FieldSymbol,
+}
+
 struct OpenMessage {
     path: usize,
     first_number: Option<u64>,
@@ -18,8 +24,9 @@ struct OpenMessage {
 /// Follows the tokens of packets, and numbers their paths in order of first use. Path 0 is the file.
 #[derive(Default)]
 pub struct Paths {
-    /// By the parent's path and the field.
-    numbers: HashMap<(usize, FieldSymbol), usize>,
+    numbers: HashMap<PathKey, usize>,
+    /// The key of each path from 1.
+    keys: Vec<PathKey>,
     open: Vec<OpenMessage>,
     timestamp: Option<u64>,
 }
@@ -41,17 +48,19 @@ impl Paths {
         self.open.is_empty()
     }
 
-    /// Steps over a symbol, and tells its path.
-    pub fn step(&mut self, symbol: FieldSymbol) -> usize {
+    /// Steps over a symbol, and tells its path. A right `guess` at that only saves looking it up.
+    #[inline(always)]
+    pub fn step(&mut self, symbol: FieldSymbol, guess: Option<usize>) -> usize {
         if symbol == FieldSymbol::CLOSE {
             return self.open.pop().map_or(0, |message| message.path);
         }
-        let key = (self.current(), symbol.without_padding());
-        let next = self.numbers.len() + 1;
-        let path = if next < MOST_PATHS {
-            *self.numbers.entry(key).or_insert(next)
-        } else {
-            self.numbers.get(&key).copied().unwrap_or(MOST_PATHS)
+        let key = PathKey {
+            parent: self.current(),
+            field: symbol.without_padding(),
+        };
+        let path = match guess {
+            Some(guess @ 1..) if self.keys.get(guess - 1) == Some(&key) => guess,
+            _ => self.number_of(key),
         };
         if symbol.opens_message() {
             self.open.push(OpenMessage {
@@ -62,7 +71,20 @@ impl Paths {
         path
     }
 
+    fn number_of(&mut self, key: PathKey) -> usize {
+        if let Some(&known) = self.numbers.get(&key) {
+            return known;
+        }
+        let next = self.keys.len() + 1;
+        if next < MOST_PATHS {
+            self.keys.push(key);
+            self.numbers.insert(key, next);
+        }
+        next
+    }
+
     /// Takes in the value of the symbol that was last stepped over.
+    #[inline]
     pub fn note(&mut self, token: FieldToken<'_>) {
         if !token.symbol.holds_number() {
             return;

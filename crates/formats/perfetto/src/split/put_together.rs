@@ -108,7 +108,7 @@ impl<'a> PacketAssembler<'a> {
 
     fn take_token_alone(&mut self) -> Option<FieldToken<'a>> {
         let symbol = self.columns.take_symbol(self.paths.current())?;
-        let path = self.paths.step(symbol);
+        let path = self.paths.step(symbol, None);
         let rule = if symbol.holds_bytes() {
             ValueRule(self.pool_ids.byte()?)
         } else {
@@ -123,7 +123,7 @@ impl<'a> PacketAssembler<'a> {
             Surprise::Symbol => self.columns.take_symbol(self.paths.current())?,
             Surprise::None | Surprise::Rule => precedent.expected()?.token.symbol,
         };
-        let path = self.paths.step(symbol);
+        let path = self.paths.step(symbol, precedent.expected_path());
         let last = precedent.find(symbol, path);
         let usual = last.unwrap_or_default();
         let mut rule = usual.rule;
@@ -162,6 +162,7 @@ impl<'a> PacketAssembler<'a> {
         }
     }
 
+    #[inline(always)]
     fn take_value(
         &mut self,
         symbol: FieldSymbol,

@@ -122,7 +122,8 @@ impl<'a> Splitter<'a> {
     fn put_token(&mut self, token: FieldToken<'a>, precedent: Option<&mut Precedent<'a>>) {
         let symbol = token.symbol;
         let parent = self.paths.current();
-        let path = self.paths.step(symbol);
+        let guess = precedent.as_deref().and_then(Precedent::expected_path);
+        let path = self.paths.step(symbol, guess);
         let pool_id = if symbol.holds_bytes() {
             self.pooled_texts.get(token.bytes).copied()
         } else {
