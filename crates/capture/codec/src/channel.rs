@@ -61,11 +61,14 @@ impl ResidualWriter {
 
     #[inline(never)]
     fn put(&mut self, residual: i64) {
-        match std::mem::take(&mut self.zeros) {
-            zeros @ ..SHORTEST_RUN => (0..zeros).for_each(|_| self.bytes.push(0)),
-            zeros => [RUN, zeros]
-                .into_iter()
-                .for_each(|code| put_varint(&mut self.bytes, code)),
+        let zeros = std::mem::take(&mut self.zeros);
+        if zeros < SHORTEST_RUN {
+            for _ in 0..zeros {
+                self.bytes.push(0);
+            }
+        } else {
+            put_varint(&mut self.bytes, RUN);
+            put_varint(&mut self.bytes, zeros);
         }
         match zigzag(residual).checked_add(RUN) {
             Some(code) => put_varint(&mut self.bytes, code),
@@ -80,9 +83,9 @@ impl Residuals for ResidualWriter {
     #[inline(always)]
     fn code(&mut self, actual: i64, predicted: i64) -> i64 {
         if actual == predicted {
-            self.zeros += 1
+            self.zeros += 1;
         } else {
-            self.put(actual.wrapping_sub(predicted))
+            self.put(actual.wrapping_sub(predicted));
         }
         actual
     }
@@ -103,15 +106,17 @@ impl<'a> ResidualReader<'a> {
 
     #[inline(never)]
     fn take(&mut self) -> i64 {
-        match self.bytes.varint().unwrap_or(RUN) {
-            RUN => self
-                .bytes
-                .varint()
-                .unwrap_or(u64::MAX)
-                .checked_sub(1)
-                .map_or(i64::MIN, |zeros| (self.zeros = zeros, 0).1),
-            code => unzigzag(code.saturating_sub(RUN)),
+        // Past its end, a stream reads as an endless run of zeros.
+        let code = self.bytes.varint().unwrap_or(RUN);
+        if code != RUN {
+            return unzigzag(code.saturating_sub(RUN));
         }
+        let zeros = self.bytes.varint().unwrap_or(u64::MAX);
+        if zeros == 0 {
+            return i64::MIN;
+        }
+        self.zeros = zeros - 1;
+        0
     }
 }
 
@@ -125,5 +130,31 @@ impl Residuals for ResidualReader<'_> {
             return predicted;
         }
         predicted.wrapping_add(self.take())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn encode(residuals: &[i64]) -> Vec<u8> {
+        let mut writer = ResidualWriter::default();
+        for &residual in residuals {
+            writer.code(residual, 0);
+        }
+        writer.into_bytes()
+    }
+
+    #[test]
+    fn many_zeros_are_a_run_and_the_last_are_implied() {
+        assert_eq!(encode(&[0, 1, 0, 0, 0, 0, -1, 0, 0]), [0, 3, 1, 4, 2]);
+    }
+
+    #[test]
+    fn extreme_residuals_come_back() {
+        let residuals = [i64::MIN, 0, 0, 0, 0, 0, i64::MAX, -1, 0];
+        let bytes = encode(&residuals);
+        let mut reader = ResidualReader::new(&bytes);
+        assert_eq!(residuals.map(|_| reader.code(0, 0)), residuals);
     }
 }

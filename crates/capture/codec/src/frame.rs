@@ -26,21 +26,24 @@ pub const FRAME_BYTES: usize = 48;
 /// The size of the footer.
 pub const FOOTER_BYTES: usize = 16;
 
+/// The size of the CRC-32 that ends a header or the footer.
+pub(crate) const CHECKSUM_BYTES: usize = 4;
+
 const CHUNK: u16 = 1;
 const INDEX: u16 = 2;
 const FOOTER_MAGIC: &[u8; 4] = b"reel";
 
+/// `parts` end to end, and their checksum.
 fn sealed(parts: &[&[u8]]) -> Vec<u8> {
     let mut bytes = parts.concat();
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
 }
 
+/// The body of the first `length` bytes, once it has passed the checksum that ends them.
 fn unseal<'a>(bytes: &'a [u8], length: usize, what: &str) -> Result<Cursor<'a>> {
-    let (body, checksum) = bytes
-        .get(..length)
-        .ok_or(ErrorKind::Truncated)?
-        .split_at(length - 4);
+    let sealed = bytes.get(..length).ok_or(ErrorKind::Truncated)?;
+    let (body, checksum) = sealed.split_at(length - CHECKSUM_BYTES);
     if crc32fast::hash(body).to_le_bytes() != checksum {
         return Err(Error::corrupt(format!("{what} fails its checksum")));
     }
@@ -64,7 +67,9 @@ pub fn looks_like_capture(bytes: &[u8]) -> bool {
         .zip(MAGIC)
         .filter(|&(&found, magic)| found != magic)
         .count();
-    !bytes.is_empty() && wrong <= usize::from(bytes.len() >= MAGIC.len())
+    // One wrong byte is forgiven, but only if all of the magic is there to judge by.
+    let forgiven = if bytes.len() >= MAGIC.len() { 1 } else { 0 };
+    !bytes.is_empty() && wrong <= forgiven
 }
 
 /// Checks the file header at the start of `bytes`.
@@ -74,14 +79,15 @@ pub fn check_header(bytes: &[u8]) -> Result<()> {
     }
     let mut body = unseal(bytes, HEADER_BYTES, "the file header").map_err(|error| error.at(0))?;
     let _magic: [u8; 8] = field(&mut body);
-    match u16::from_le_bytes(field(&mut body)) {
-        ..=VERSION => Ok(()),
-        found => Err(Error::from(ErrorKind::TooNew {
+    let found = u16::from_le_bytes(field(&mut body));
+    if found > VERSION {
+        let too_new = ErrorKind::TooNew {
             found,
             supported: VERSION,
-        })
-        .at(MAGIC.len() as u64)),
+        };
+        return Err(Error::from(too_new).at(MAGIC.len() as u64));
     }
+    Ok(())
 }
 
 /// The footer of a file whose index frame starts at `index_offset`.
@@ -91,11 +97,8 @@ pub fn footer(index_offset: u64) -> Vec<u8> {
 
 /// The index offset in the footer at the start of `bytes`.
 pub fn read_footer(bytes: &[u8]) -> Result<u64> {
-    Ok(u64::from_le_bytes(field(&mut unseal(
-        bytes,
-        FOOTER_BYTES,
-        "the footer",
-    )?)))
+    let mut body = unseal(bytes, FOOTER_BYTES, "the footer")?;
+    Ok(u64::from_le_bytes(field(&mut body)))
 }
 
 /// What precedes a payload.
@@ -124,9 +127,10 @@ impl Frame {
     /// Its bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         let outline = self.outline.unwrap_or_default();
+        let frame_type = if self.outline.is_some() { CHUNK } else { INDEX };
         sealed(&[
             &MARKER,
-            &self.outline.map_or(INDEX, |_| CHUNK).to_le_bytes(),
+            &frame_type.to_le_bytes(),
             &outline.contents.to_le_bytes(),
             &self.number.to_le_bytes(),
             &outline.events.to_le_bytes(),
@@ -141,10 +145,14 @@ impl Frame {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let body = &mut unseal(bytes, FRAME_BYTES, "a frame header")?;
         let marker = field(body);
-        let [frame_type, contents] = [(); 2].map(|()| u16::from_le_bytes(field(body)));
-        let [number, events] = [(); 2].map(|()| u32::from_le_bytes(field(body)));
-        let [start_ns, end_ns] = [(); 2].map(|()| i64::from_le_bytes(field(body)));
+        let frame_type = u16::from_le_bytes(field(body));
+        let contents = u16::from_le_bytes(field(body));
+        let number = u32::from_le_bytes(field(body));
+        let events = u32::from_le_bytes(field(body));
+        let start_ns = i64::from_le_bytes(field(body));
+        let end_ns = i64::from_le_bytes(field(body));
         let payload_bytes = u64::from_le_bytes(field(body));
+        let payload_checksum = u32::from_le_bytes(field(body));
         if marker != MARKER || !matches!(frame_type, CHUNK | INDEX) {
             return Err(Error::corrupt("a frame of unknown type"));
         }
@@ -157,7 +165,7 @@ impl Frame {
             }),
             number,
             payload_bytes: payload_bytes as usize,
-            payload_checksum: u32::from_le_bytes(field(body)),
+            payload_checksum,
         })
     }
 
@@ -169,9 +177,45 @@ impl Frame {
         if crc32fast::hash(payload) == self.payload_checksum {
             return Ok(payload);
         }
-        let what = self
-            .outline
-            .map_or("the index".to_owned(), |_| format!("chunk {}", self.number));
+        let what = match self.outline {
+            Some(_) => format!("chunk {}", self.number),
+            None => "the index".to_owned(),
+        };
         Err(Error::corrupt(format!("{what} fails its checksum")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_comes_back_and_guards_its_payload() {
+        let outline = ChunkOutline {
+            events: 7,
+            span: Span {
+                start_ns: -1,
+                end_ns: 9,
+            },
+            contents: 2,
+        };
+        let bytes = Frame::new(Some(outline), 3, b"payload").to_bytes();
+        assert_eq!(bytes.len(), FRAME_BYTES);
+        let frame = Frame::from_bytes(&bytes).unwrap();
+        assert_eq!(frame.outline, Some(outline));
+        assert_eq!(
+            frame.checked_payload(b"payload and more").unwrap(),
+            b"payload"
+        );
+        let error = frame.checked_payload(b"Payload").unwrap_err();
+        assert!(error.to_string().contains("chunk 3 fails its checksum"));
+    }
+
+    #[test]
+    fn one_wrong_byte_of_a_whole_magic_is_forgiven() {
+        assert!(looks_like_capture(b"\x89RE"));
+        assert!(looks_like_capture(b"?REEL\r\n\x1a"));
+        assert!(!looks_like_capture(b"?RE"));
+        assert!(!looks_like_capture(b""));
     }
 }

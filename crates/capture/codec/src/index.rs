@@ -10,6 +10,9 @@ use crate::records::{
 };
 use crate::streams::{self, Texture};
 
+/// zstd's default. An index is too small for a higher one to matter.
+const LEVEL: i32 = 3;
+
 /// Where a chunk is and what it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ChunkEntry {
@@ -81,7 +84,7 @@ impl Index {
         let root = fb::Index::create(builder, &args);
         builder.finish_minimal(root);
         records::root::<fb::Index>(builder.finished_data())?;
-        streams::join(&[(builder.finished_data(), Texture::Repeating(3))])
+        streams::join(&[(builder.finished_data(), Texture::Repeating(LEVEL))])
     }
 
     /// Decodes a frame's payload.
@@ -97,34 +100,66 @@ impl Index {
             },
         });
         let chunks: Vec<_> = chunks.collect();
-        let processes = items(index.ranked_processes()).map(|id| Id::of(Some(Value::Text(id))));
-        let mut device_streams = Streams::default();
-        for stream in items(index.streams()) {
-            if let Some(id) = load_device(stream.device()) {
-                device_streams.add(id, stream.activities());
-            }
-        }
-        let summary = Summary {
-            types: items(index.type_names())
-                .map(str::to_owned)
-                .zip(items(index.type_counts()))
-                .collect(),
-            nonzero_span: index.nonzero_span().map_or(Span::NONE, load_span),
-            at_zero: AtZero {
-                events: index.events_at_zero(),
-                latest_end_ns: index.latest_end_at_zero_ns(),
-            },
-            streams: device_streams,
-            steps: items(index.steps())
-                .map(|step| (step.number(), load_span(step.span())))
-                .collect(),
-            process_ranks: processes.zip(items(index.process_ranks())).collect(),
-            facts: records::load_facts(index.facts()),
-            original: index.original().map(str::to_owned),
-            checkpoint: index.checkpoint().map(records::load_checkpoint),
-            writer: index.writer().map(str::to_owned),
-            batches: chunks.len() as u64,
-        };
+        let summary = load_summary(index, chunks.len() as u64);
         Ok(Self { chunks, summary })
+    }
+}
+
+fn load_summary(index: fb::Index<'_>, batches: u64) -> Summary {
+    let processes = items(index.ranked_processes()).map(|id| Id::of(Some(Value::Text(id))));
+    let mut device_streams = Streams::default();
+    for stream in items(index.streams()) {
+        if let Some(id) = load_device(stream.device()) {
+            device_streams.add(id, stream.activities());
+        }
+    }
+    Summary {
+        types: items(index.type_names())
+            .map(str::to_owned)
+            .zip(items(index.type_counts()))
+            .collect(),
+        nonzero_span: index.nonzero_span().map_or(Span::NONE, load_span),
+        at_zero: AtZero {
+            events: index.events_at_zero(),
+            latest_end_ns: index.latest_end_at_zero_ns(),
+        },
+        streams: device_streams,
+        steps: items(index.steps())
+            .map(|step| (step.number(), load_span(step.span())))
+            .collect(),
+        process_ranks: processes.zip(items(index.process_ranks())).collect(),
+        facts: records::load_facts(index.facts()),
+        original: index.original().map(str::to_owned),
+        checkpoint: index.checkpoint().map(records::load_checkpoint),
+        writer: index.writer().map(str::to_owned),
+        batches,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_comes_back() {
+        let span = Span {
+            start_ns: 5,
+            end_ns: 9,
+        };
+        let outline = ChunkOutline {
+            events: 3,
+            span,
+            contents: 1,
+        };
+        let mut index = Index::default();
+        index.chunks.push(ChunkEntry {
+            offset: 16,
+            outline,
+        });
+        index.summary.batches = 1;
+        index.summary.types.insert("kernel".to_owned(), 3);
+        index.summary.steps.insert(2, span);
+        index.summary.facts.rank = Some(4);
+        assert_eq!(Index::decode(&index.encode().unwrap()).unwrap(), index);
     }
 }

@@ -4,12 +4,13 @@
 
 mod channel;
 mod chunk;
+mod compression;
 pub mod frame;
 mod index;
 pub mod mend;
 mod noise;
-mod plan;
 mod records;
+mod sample;
 mod sequence;
 mod sites;
 mod slots;

@@ -3,12 +3,11 @@
 //! A CRC is linear, so the difference between the stored one and the one computed now depends only on
 //! how far from the end the flipped bit is. No two bits of a chunk give the same difference.
 
-use crate::frame::Frame;
+use crate::frame::{CHECKSUM_BYTES, Frame};
 use crate::streams;
 
 /// CRC-32's polynomial, lowest power in the highest bit.
 const POLYNOMIAL: u32 = 0xedb8_8320;
-const CHECKSUM_BYTES: usize = 4;
 
 /// The place of a flipped bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +41,7 @@ impl Mended {
 /// The position of the one bit whose flip would give `body` this checksum.
 fn flipped_position(body: &[u8], checksum: u32) -> Option<usize> {
     let difference = crc32fast::hash(body) ^ checksum;
+    // What flipping the bit at `position` does to the checksum. Each step back is one more round of the CRC.
     let mut effect = 1;
     for position in (0..8 * body.len()).rev() {
         effect = if effect & 1 == 1 {
@@ -62,6 +62,7 @@ pub fn sealed(bytes: &[u8]) -> Option<Mended> {
     let checksum = u32::from_le_bytes(*checksum);
     let difference = crc32fast::hash(body) ^ checksum;
     let position = if difference.is_power_of_two() {
+        // The flipped bit is in the checksum itself.
         8 * body.len() + difference.trailing_zeros() as usize
     } else {
         flipped_position(body, checksum)?
@@ -81,6 +82,17 @@ pub fn payload(frame: &Frame, bytes: &[u8]) -> Option<Mended> {
 mod tests {
     use super::*;
     use crate::streams::Texture;
+
+    #[test]
+    fn any_one_bit_of_a_footer_is_mended() {
+        let footer = crate::frame::footer(1234);
+        assert!(sealed(&footer).is_none());
+        for position in 0..8 * footer.len() {
+            let mut damaged = footer.clone();
+            damaged[position / 8] ^= 1 << (position % 8);
+            assert_eq!(sealed(&damaged).unwrap().bytes, footer);
+        }
+    }
 
     #[test]
     fn worse_damage_that_a_crc_takes_for_one_bit_is_not_mended() {

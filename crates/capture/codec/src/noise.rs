@@ -12,21 +12,43 @@ const DIRECT: u64 = 16;
 /// The token of a magnitude that is written as 64 raw bits.
 const ESCAPE: u64 = 120;
 
-/// For each size below [`ESCAPE`], its least magnitude and how many raw bits follow.
-const SIZES: [(u32, u8); 128] = {
-    let mut sizes = [(0, 0); 128];
+/// The least magnitude that has no size below [`ESCAPE`].
+const LEAST_ESCAPED: u64 = 1 << 30;
+
+/// The magnitudes that share a size.
+#[derive(Clone, Copy)]
+struct Size {
+    least: u32,
+    /// How many raw bits tell them apart.
+    raw_bits: u8,
+}
+
+/// Each size below [`ESCAPE`]: four to a power of two. The table is as long as a token's seven bits can reach.
+const SIZES: [Size; 128] = {
+    let mut sizes = [Size {
+        least: 0,
+        raw_bits: 0,
+    }; 128];
     let mut size = 0;
     while size < ESCAPE as u32 {
         sizes[size as usize] = if size < DIRECT as u32 {
-            (size, 0)
+            Size {
+                least: size,
+                raw_bits: 0,
+            }
         } else {
-            ((4 | (size & 3)) << (size / 4 - 2), (size / 4 - 2) as u8)
+            let raw_bits = size / 4 - 2;
+            Size {
+                least: (4 | (size & 3)) << raw_bits,
+                raw_bits: raw_bits as u8,
+            }
         };
         size += 1;
     }
     sizes
 };
 
+/// A stream of noise, in either direction.
 pub trait Noise {
     /// Gives the true residual. `actual` is that residual when encoding, and ignored when decoding.
     fn code(&mut self, class: usize, actual: i64) -> i64;
@@ -35,6 +57,7 @@ pub trait Noise {
 pub struct NoiseWriter {
     tokens: [Vec<u8>; CLASSES],
     low_bits: Vec<u8>,
+    /// Raw bits that do not yet fill a word.
     pending: u64,
     pending_bits: u32,
 }
@@ -72,12 +95,14 @@ impl NoiseWriter {
 impl Noise for NoiseWriter {
     #[inline(always)]
     fn code(&mut self, class: usize, actual: i64) -> i64 {
+        // A negative residual is complemented rather than negated, so that every one has a magnitude.
         let magnitude = (actual ^ (actual >> 63)) as u64;
-        let size = if magnitude < 1 << 30 {
+        let size = if magnitude < LEAST_ESCAPED {
             // A float's exponent and first two fraction bits are the size, and need no slow bit scan.
             let rough = (f64::from(magnitude as i32).to_bits() >> 50).wrapping_sub(4 * 1023);
             let size = if magnitude < DIRECT { magnitude } else { rough };
-            self.put_bits(magnitude, SIZES[size as usize % SIZES.len()].1.into());
+            let raw_bits = SIZES[size as usize % SIZES.len()].raw_bits;
+            self.put_bits(magnitude, raw_bits.into());
             size
         } else {
             self.put_bits(magnitude, 32);
@@ -92,6 +117,7 @@ impl Noise for NoiseWriter {
 pub struct NoiseReader<'a> {
     tokens: [std::slice::Iter<'a, u8>; CLASSES],
     low_bits: &'a [u8],
+    /// How many raw bits have been taken.
     position: usize,
 }
 
@@ -126,11 +152,34 @@ impl Noise for NoiseReader<'_> {
         let token = self.tokens[class % CLASSES].next().copied().unwrap_or(0);
         let size = u64::from(token >> 1);
         let magnitude = if size < ESCAPE {
-            let (least, raw_bits) = SIZES[size as usize];
+            let Size { least, raw_bits } = SIZES[size as usize];
             u64::from(least) | self.take_bits(raw_bits.into())
         } else {
             self.take_bits(32) | self.take_bits(32) << 32
         };
         magnitude as i64 ^ -i64::from(token & 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn residuals_on_both_sides_of_each_power_of_two_come_back() {
+        let powers = (0..64).map(|bits| 1i64 << bits);
+        let residuals: Vec<i64> = powers
+            .flat_map(|power| [power, !power, power.wrapping_sub(1)])
+            .collect();
+        let mut writer = NoiseWriter::new();
+        for (index, &residual) in residuals.iter().enumerate() {
+            writer.code(index % 5, residual);
+        }
+        let streams: Vec<_> = writer.into_streams().collect();
+        let streams: Vec<_> = streams.iter().map(Vec::as_slice).collect();
+        let mut reader = NoiseReader::new(&streams);
+        for (index, &residual) in residuals.iter().enumerate() {
+            assert_eq!(reader.code(index % 5, 0), residual);
+        }
     }
 }

@@ -5,12 +5,22 @@
 
 use tracereel_model::bytes::{Cursor, put_varint};
 
-const EXPECTED: u64 = 0;
-const NEW: u64 = 1;
-const EXPLICIT: u64 = 2;
-const MANY_CLOSES: u8 = 7;
+// An event's byte is one of these choices, above a count of closes.
+const EXPECTED: u8 = 0;
+const NEW: u8 = 1;
+const EXPLICIT: u8 = 2;
+const CLOSES_BITS: u32 = 3;
+/// The highest count that fits. It says that the real one is in the next byte.
+const MANY_CLOSES: u8 = (1 << CLOSES_BITS) - 1;
+
+/// For each event, its site and how many spans of its lane end before it.
+pub struct Sequence {
+    pub sites: Vec<u32>,
+    pub closes: Vec<u8>,
+}
 
 struct Model {
+    /// By site, the site that last followed it. One more entry stands for the start.
     successors: Vec<u32>,
     previous: usize,
     next_new: u32,
@@ -37,12 +47,14 @@ pub fn encode(sites: &[u32], closes: &[u8], site_count: usize) -> Vec<u8> {
     let mut model = Model::new(site_count);
     let mut out = Vec::with_capacity(sites.len() * 2);
     for (&site, &closes) in sites.iter().zip(closes) {
-        let choice = match site {
-            _ if site == model.successors[model.previous] => EXPECTED,
-            _ if site == model.next_new => NEW,
-            _ => EXPLICIT,
+        let choice = if site == model.successors[model.previous] {
+            EXPECTED
+        } else if site == model.next_new {
+            NEW
+        } else {
+            EXPLICIT
         };
-        out.push((choice as u8) << 3 | closes.min(MANY_CLOSES));
+        out.push(choice << CLOSES_BITS | closes.min(MANY_CLOSES));
         if closes >= MANY_CLOSES {
             out.push(closes);
         }
@@ -54,21 +66,22 @@ pub fn encode(sites: &[u32], closes: &[u8], site_count: usize) -> Vec<u8> {
     out
 }
 
-pub fn decode(bytes: &[u8], events: usize, site_count: usize) -> Option<(Vec<u32>, Vec<u8>)> {
+pub fn decode(bytes: &[u8], events: usize, site_count: usize) -> Option<Sequence> {
+    // Each event takes a byte at least, which bounds what is allocated.
+    if events > bytes.len() {
+        return None;
+    }
     let mut model = Model::new(site_count);
     let mut cursor = Cursor(bytes);
-    let (mut sites, mut closes) = (
-        vec![0; events.min(bytes.len())],
-        vec![0; events.min(bytes.len())],
-    );
+    let mut sites = vec![0; events];
+    let mut closes = vec![0; events];
     for (site, closes) in sites.iter_mut().zip(&mut closes) {
         let symbol = cursor.byte()?;
-        *closes = if symbol & 7 == MANY_CLOSES {
-            cursor.byte()?
-        } else {
-            symbol & 7
+        *closes = match symbol & MANY_CLOSES {
+            MANY_CLOSES => cursor.byte()?,
+            few => few,
         };
-        *site = match u64::from(symbol >> 3) {
+        *site = match symbol >> CLOSES_BITS {
             EXPECTED => model.successors[model.previous],
             NEW => model.next_new,
             _ => cursor.varint()?.try_into().ok()?,
@@ -78,5 +91,22 @@ pub fn decode(bytes: &[u8], events: usize, site_count: usize) -> Option<(Vec<u32
         }
         model.step_to(*site);
     }
-    (sites.len() == events).then_some((sites, closes))
+    Some(Sequence { sites, closes })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sequence_comes_back_unless_it_is_short_or_names_an_unknown_site() {
+        let sites = [0, 1, 0, 1, 4, 2];
+        let closes = [0, 6, 7, 255, 0, 1];
+        let bytes = encode(&sites, &closes, 5);
+        let decoded = decode(&bytes, sites.len(), 5).unwrap();
+        assert_eq!(decoded.sites, sites);
+        assert_eq!(decoded.closes, closes);
+        assert!(decode(&bytes, sites.len() + 1, 5).is_none());
+        assert!(decode(&bytes, sites.len(), 4).is_none());
+    }
 }

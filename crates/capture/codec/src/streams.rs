@@ -5,67 +5,20 @@
 //! ```
 //! Numbers are varints, and each zstd frame follows its length. The hash is the XXH3 of all before it.
 
-use std::cell::RefCell;
-
 use rayon::prelude::*;
 use tracereel_model::bytes::{Cursor, OrMalformed, put_counted, put_varint};
 use tracereel_model::{Result, limits};
 use twox_hash::XxHash3_64;
-use zstd::bulk::{Compressor, Decompressor};
-use zstd::zstd_safe::{CParameter, Strategy};
+
+pub use crate::compression::Texture;
+use crate::compression::{compress, decompress};
 
 /// Streams shorter than this share one zstd frame, since they could not pay for their own tables.
 const SHORT_STREAM_BYTES: usize = 400;
 const MOST_STREAMS: usize = 1 << 20;
 
-/// What a stream holds, which decides how zstd is to search it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Texture {
-    /// Names, tables and sequences: worth a search for repeats, at this zstd level.
-    Repeating(i32),
-    /// Timing noise: repeats are accidents, and only the byte frequencies help.
-    Noise,
-}
-
 /// A stream to be compressed.
 pub type Stream<'a> = (&'a [u8], Texture);
-
-thread_local! {
-    // A zstd context is megabytes of tables, too costly to make for each stream.
-    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
-    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
-}
-
-fn compress(bytes: &[u8], texture: Texture) -> Result<Vec<u8>> {
-    let frame = compress_as(bytes, texture)?;
-    // After a thorough search, a second try costs little, and what did not shrink much may be noise.
-    if matches!(texture, Texture::Repeating(16..)) && frame.len() * 4 > bytes.len() {
-        return Ok(std::cmp::min_by_key(
-            frame,
-            compress_as(bytes, Texture::Noise)?,
-            Vec::len,
-        ));
-    }
-    Ok(frame)
-}
-
-fn compress_as(bytes: &[u8], texture: Texture) -> Result<Vec<u8>> {
-    COMPRESSOR.with_borrow_mut(|zstd| {
-        _ = zstd
-            .context_mut()
-            .reset(zstd::zstd_safe::ResetDirective::SessionAndParameters);
-        zstd.set_parameter(CParameter::ContentSizeFlag(false))?;
-        match texture {
-            Texture::Repeating(level) => zstd.set_parameter(CParameter::CompressionLevel(level))?,
-            Texture::Noise => {
-                zstd.set_parameter(CParameter::Strategy(Strategy::ZSTD_fast))?;
-                zstd.set_parameter(CParameter::MinMatch(7))?;
-                zstd.set_parameter(CParameter::HashLog(6))?;
-            }
-        }
-        Ok(zstd.compress(bytes)?)
-    })
-}
 
 fn check_count(streams: usize) -> Result<()> {
     limits::check("the number of streams in a chunk", streams, MOST_STREAMS)
@@ -84,22 +37,22 @@ pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
     put_varint(&mut payload, streams.len() as u64);
     let mut short = Vec::new();
     let mut long = Vec::new();
-    for (bytes, texture) in streams {
+    // The short streams share the highest level that any stream asks for.
+    let mut highest_level = None;
+    for &(bytes, texture) in streams {
         put_varint(&mut payload, bytes.len() as u64);
         if bytes.len() < SHORT_STREAM_BYTES {
-            short.extend_from_slice(bytes)
+            short.extend_from_slice(bytes);
         } else {
-            long.push((*bytes, *texture))
+            long.push((bytes, texture));
         }
+        let level = match texture {
+            Texture::Repeating(level) => level,
+            Texture::Noise => 0,
+        };
+        highest_level = highest_level.max(Some(level));
     }
-    let levels = streams.iter().map(|(_, texture)| {
-        if let Texture::Repeating(level) = *texture {
-            level
-        } else {
-            0
-        }
-    });
-    long.insert(0, (&short, Texture::Repeating(levels.max().unwrap_or(0))));
+    long.insert(0, (&short, Texture::Repeating(highest_level.unwrap_or(0))));
     let frames = long
         .par_iter()
         .with_max_len(1)
@@ -112,22 +65,16 @@ pub fn join(streams: &[Stream<'_>]) -> Result<Vec<u8>> {
     Ok(payload)
 }
 
-fn decompress(frame: &[u8], length: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(length);
-    let written = DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress_to_buffer(frame, &mut bytes));
-    written
-        .ok()
-        .filter(|&written| written == length)
-        .map(|_| bytes)
-        .or_malformed("zstd frame")
+struct ZstdFrame<'a> {
+    bytes: &'a [u8],
+    decompressed_length: usize,
 }
 
 /// A payload, taken apart but not decompressed.
 struct Parts<'a> {
     /// Of each stream.
     lengths: Vec<usize>,
-    /// Each with the length that it decompresses to.
-    frames: Vec<(&'a [u8], usize)>,
+    frames: Vec<ZstdFrame<'a>>,
     /// What follows the frames: the hash, or in a capture of tracereel 0.1 nothing.
     trailer: &'a [u8],
 }
@@ -140,11 +87,8 @@ fn take_apart(payload: &[u8]) -> Result<Parts<'_>> {
         .map(|_| cursor.index())
         .collect::<Option<_>>()
         .or_malformed("stream list")?;
-    check_size(
-        lengths
-            .iter()
-            .fold(0, |sum, &length| sum.saturating_add(length)),
-    )?;
+    let total_bytes = lengths.iter().copied().fold(0, usize::saturating_add);
+    check_size(total_bytes)?;
     let short_bytes = lengths
         .iter()
         .filter(|&&length| length < SHORT_STREAM_BYTES)
@@ -153,11 +97,14 @@ fn take_apart(payload: &[u8]) -> Result<Parts<'_>> {
         .iter()
         .copied()
         .filter(|&length| length >= SHORT_STREAM_BYTES);
-    let frames = [short_bytes]
-        .into_iter()
-        .chain(long)
-        .map(|length| Some((cursor.counted()?, length)));
-    let frames = frames.collect::<Option<_>>().or_malformed("stream list")?;
+    let mut frames = Vec::new();
+    for decompressed_length in std::iter::once(short_bytes).chain(long) {
+        let bytes = cursor.counted().or_malformed("stream list")?;
+        frames.push(ZstdFrame {
+            bytes,
+            decompressed_length,
+        });
+    }
     Ok(Parts {
         lengths,
         frames,
@@ -181,7 +128,7 @@ pub fn split(payload: &[u8]) -> Result<Vec<Vec<u8>>> {
     } = take_apart(payload)?;
     let decoded = frames
         .par_iter()
-        .map(|&(frame, length)| decompress(frame, length));
+        .map(|frame| decompress(frame.bytes, frame.decompressed_length));
     let mut decoded = decoded.collect::<Result<Vec<_>>>()?.into_iter();
     let short = decoded.next().unwrap_or_default();
     let mut short = Cursor(&short);
@@ -190,4 +137,36 @@ pub fn split(payload: &[u8]) -> Result<Vec<Vec<u8>>> {
         _ => decoded.next(),
     });
     streams.collect::<Option<_>>().or_malformed("stream list")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_and_long_streams_come_back_in_order() {
+        let streams = [
+            vec![1; SHORT_STREAM_BYTES],
+            vec![],
+            vec![2; SHORT_STREAM_BYTES - 1],
+            vec![3; 9000],
+        ];
+        for texture in [
+            Texture::Noise,
+            Texture::Repeating(3),
+            Texture::Repeating(19),
+        ] {
+            let payload = join(&streams.each_ref().map(|bytes| (&bytes[..], texture))).unwrap();
+            assert_eq!(split(&payload).unwrap(), streams);
+        }
+    }
+
+    #[test]
+    fn a_hash_may_be_missing_but_not_wrong() {
+        let mut payload = join(&[(b"text", Texture::Noise)]).unwrap();
+        assert!(agrees_with_its_hash(&payload));
+        assert!(agrees_with_its_hash(&payload[..payload.len() - 8]));
+        *payload.last_mut().unwrap() ^= 1;
+        assert!(!agrees_with_its_hash(&payload));
+    }
 }

@@ -1,15 +1,26 @@
-use rayon::prelude::*;
-use tracereel_model::bytes::{Cursor, OrMalformed};
-use tracereel_model::limits::ChunkCounts;
-use tracereel_model::{Batch, Contents, Layout, Pool, Property, Result, Rows, Section, Tables};
+//! A chunk's payload to a batch. Nothing in it is trusted: sizes are checked before memory is
+//! set aside, and references before the column coders follow them.
 
-use super::{TIME_STREAMS, take_front};
+use std::ops::Range;
+
+use rayon::prelude::*;
+use tracereel_model::bytes::OrMalformed;
+use tracereel_model::limits::ChunkCounts;
+use tracereel_model::{Batch, Contents, Error, Property, Result, Rows, Section};
+
+use super::coded_sites::CodedSites;
+use super::segments::{self, ECHOES, FIRST_NOISE, JITTER, TIME_STREAMS, take_front};
+use super::tables::{self, Loaded};
 use crate::channel::ResidualReader;
 use crate::noise::NoiseReader;
 use crate::records::{self, items};
-use crate::slots::{Predictor, REGISTERS, SlotModel, SlotRows};
+use crate::sequence::{self, Sequence};
+use crate::slots::{Predictor, REGISTERS, SlotModel, SlotRows, SlottedSite};
 use crate::times::{NO_ROW, TimeCoder, TimeColumns};
-use crate::{fb, sequence, sites, streams};
+use crate::{fb, streams};
+
+/// The streams of a chunk that have not been taken yet.
+type Unread = std::vec::IntoIter<Vec<u8>>;
 
 /// Decodes the payload of a chunk of `events` events, which has passed its checksum.
 pub fn decode_chunk(payload: &[u8], events: u32) -> Result<Batch> {
@@ -18,13 +29,11 @@ pub fn decode_chunk(payload: &[u8], events: u32) -> Result<Batch> {
 
 /// Decodes a chunk from its decompressed streams.
 pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
-    let mut streams = streams.into_iter();
-    let mut take = |count: usize| {
-        Some(streams.by_ref().take(count).collect::<Vec<_>>())
-            .filter(|taken| taken.len() == count)
-            .or_malformed("stream list")
-    };
-    let [table_bytes, pool, sequence, lengths] = take(4)?.try_into().expect("four were taken");
+    let mut unread = streams.into_iter();
+    let table_bytes = unread.next().or_malformed("stream list")?;
+    let pool = unread.next().or_malformed("stream list")?;
+    let sequence = unread.next().or_malformed("stream list")?;
+    let lengths = unread.next().or_malformed("stream list")?;
     let chunk = records::root::<fb::Chunk>(&table_bytes)?;
     let mut counts = ChunkCounts {
         events: events as usize,
@@ -33,124 +42,30 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
         ..ChunkCounts::default()
     };
     counts.check()?;
-    let registers = chunk.register_count() as usize;
-    let columns = take(TIME_STREAMS + registers)?;
+    let columns = take(&mut unread, TIME_STREAMS + chunk.register_count() as usize)?;
     let parts =
-        split_segments(&columns, &lengths, chunk.segment_count()).or_malformed("segment list")?;
-    let keys: Vec<_> = items(chunk.property_keys()).collect();
-    let properties = keys.iter().zip(take(keys.len())?).map(|(&key, json)| {
-        Some(Property {
-            key: key.to_owned(),
-            json: String::from_utf8(json).ok()?,
-        })
-    });
-    let properties = properties.collect::<Option<_>>().or_malformed("property")?;
-    let original_streams = take(chunk.original_streams() as usize)?;
+        segments::split(&columns, &lengths, chunk.segment_count()).or_malformed("segment list")?;
+    let properties = take_properties(&mut unread, chunk)?;
+    let original = take_original(&mut unread, chunk)?;
 
     let stems: Vec<fb::Stem> = items(chunk.stems()).copied().collect();
-    let (tables, sequence) = rayon::join(
-        || load_tables(chunk, &stems, pool),
+    let (loaded, sequence) = rayon::join(
+        || tables::load(chunk, &stems, pool),
         || sequence::decode(&sequence, counts.events, counts.sites),
     );
-    let (tables, stem_of_site) = tables.or_malformed("site table")?;
-    let (timed, slotted) = super::coded_sites(&tables, &stems, &stem_of_site);
-    let predictors: Vec<Predictor> = items(chunk.predictors()).map(Predictor::from).collect();
-    let lanes: Vec<fb::Lane> = items(chunk.lanes()).copied().collect();
-    let is_consistent = registers <= REGISTERS
-        && predictors.iter().all(|predictor| {
-            (predictor.register as usize) < registers && predictor.base.variant_name().is_some()
-        })
-        && slotted
-            .iter()
-            .all(|site| site.first_predictor as usize + site.slots as usize <= predictors.len())
-        && timed
-            .iter()
-            .all(|site| site.lane as usize <= if site.has_start { lanes.len() } else { 0 });
-    is_consistent.then_some(()).or_malformed("column plan")?;
+    let Loaded {
+        tables,
+        stem_of_site,
+    } = loaded.or_malformed("site table")?;
+    let plan = ColumnPlan::load(chunk, CodedSites::new(&tables, &stems, &stem_of_site))?;
+    let Sequence { sites, mut closes } = sequence.or_malformed("event sequence")?;
 
-    let (sites, mut closes) = sequence.or_malformed("event sequence")?;
-    let slot_ends = sites.iter().map(|&site| {
-        counts.slots = counts
-            .slots
-            .saturating_add(slotted[site as usize].slots as usize);
-        counts.slots as u32
-    });
-    let slot_ends: Vec<u32> = slot_ends.collect();
-    counts.check()?;
-    let zeros = || vec![0; sites.len()];
-    // Zeroing fresh memory takes long enough to share.
-    let ((mut starts, mut durations), mut slots) =
-        rayon::join(|| (zeros(), zeros()), || vec![0; counts.slots]);
-
-    let first_slot = |row: usize| row.checked_sub(1).map_or(0, |before| slot_ends[before]);
-    let mut rest = (&mut *starts, &mut *durations, &mut *closes, &mut *slots);
-    let segments = super::segments(sites.len(), parts.len())
-        .into_iter()
-        .map(|range| {
-            let slots = take_front(
-                &mut rest.3,
-                (first_slot(range.end) - first_slot(range.start)) as usize,
-            );
-            (
-                take_front(&mut rest.0, range.len()),
-                take_front(&mut rest.1, range.len()),
-                take_front(&mut rest.2, range.len()),
-                slots,
-                range,
-            )
-        });
-    segments
-        .collect::<Vec<_>>()
+    let mut rows = blank_rows(sites, &plan.sites.slotted, &mut counts)?;
+    divide(&mut rows, &mut closes, parts.len())
         .into_par_iter()
         .zip(&parts)
-        .for_each(|((starts, durations, closes, slots, range), part)| {
-            let (sites, mut parents) = (&sites[range.clone()], vec![NO_ROW; range.len()]);
-            let mut columns = TimeColumns {
-                sites,
-                starts: &mut *starts,
-                durations: &mut *durations,
-                closes,
-                parents: &mut parents,
-            };
-            let mut times = TimeCoder::new(
-                NoiseReader::new(&part[2..]),
-                ResidualReader::new(part[0]),
-                ResidualReader::new(part[1]),
-            );
-            times.run(&timed, &lanes, chunk.origin_ns(), &mut columns);
+        .for_each(|(segment, parts)| plan.decode(segment, parts));
 
-            let rows = SlotRows {
-                sites,
-                first_slot: first_slot(range.start),
-                slot_ends: &slot_ends[range],
-                starts,
-                durations,
-                parents: &parents,
-            };
-            let mut readers: Vec<_> = part[TIME_STREAMS..]
-                .iter()
-                .map(|bytes| ResidualReader::new(bytes))
-                .collect();
-            SlotModel::new(&slotted, &rows, predictors.len(), registers).run(
-                &predictors,
-                slots,
-                &mut readers,
-            );
-        });
-
-    let rows = Rows {
-        sites,
-        starts,
-        durations,
-        slot_ends,
-        slots,
-    };
-    let original = chunk.original().map(|name| Section {
-        name: name.to_owned(),
-        streams: original_streams,
-        least_level: 0,
-        checkpoint: chunk.checkpoint().map(records::load_checkpoint),
-    });
     let mut batch = Batch::new(Contents { tables, rows })?;
     batch.facts = records::load_facts(chunk.facts());
     batch.properties = properties;
@@ -158,61 +73,174 @@ pub fn decode_streams(streams: Vec<Vec<u8>>, events: u32) -> Result<Batch> {
     Ok(batch)
 }
 
-/// For each segment, its part of each stream.
-fn split_segments<'a>(
-    streams: &'a [Vec<u8>],
-    lengths: &[u8],
-    count: u32,
-) -> Option<Vec<Vec<&'a [u8]>>> {
-    (1..=64).contains(&count).then_some(())?;
-    let (mut lengths, mut rests) = (
-        Cursor(lengths),
-        streams
-            .iter()
-            .map(|bytes| Cursor(bytes))
-            .collect::<Vec<_>>(),
-    );
-    let mut next_segment = || {
-        rests
-            .iter_mut()
-            .map(|rest| rest.take(lengths.index()?))
-            .collect::<Option<Vec<_>>>()
-    };
-    let mut parts = (1..count)
-        .map(|_| next_segment())
-        .collect::<Option<Vec<_>>>()?;
-    parts.push(rests.iter().map(|rest| rest.0).collect());
-    Some(parts)
+fn take(unread: &mut Unread, count: usize) -> Result<Vec<Vec<u8>>> {
+    if unread.len() < count {
+        return Err(Error::corrupt("malformed stream list"));
+    }
+    Ok(unread.take(count).collect())
 }
 
-fn load_tables(
-    chunk: fb::Chunk<'_>,
-    stems: &[fb::Stem],
-    pool: Vec<u8>,
-) -> Option<(Tables, Vec<u32>)> {
-    let mut tables = Tables {
-        pool: Pool::from_bytes(pool)?,
-        ..Tables::default()
-    };
-    let last_value = tables.pool.last_id();
-    let mut fields = items(chunk.fields())
-        .map(|field| records::load_field(field).filter(|field| field.key <= last_value));
-    let stored_sites = chunk.sites()?;
-    for layout in items(chunk.layouts()) {
-        let own = (0..layout.field_count())
-            .map(|_| fields.next()?)
-            .collect::<Option<_>>()?;
-        tables
-            .layouts
-            .push(Layout::new(layout.has_start(), layout.has_duration(), own)?);
+fn take_properties(unread: &mut Unread, chunk: fb::Chunk<'_>) -> Result<Vec<Property>> {
+    let keys: Vec<_> = items(chunk.property_keys()).collect();
+    let texts = take(unread, keys.len())?;
+    let mut properties = Vec::new();
+    for (key, text) in keys.into_iter().zip(texts) {
+        let json = String::from_utf8(text).ok().or_malformed("property")?;
+        properties.push(Property {
+            key: key.to_owned(),
+            json,
+        });
     }
-    let stems = stems.iter().map(records::load_stem).map(|stem| {
-        let values = [stem.category, stem.track.process, stem.track.thread];
-        (values.iter().all(|&id| id <= last_value) && (stem.layout as usize) < tables.layouts.len())
-            .then_some(stem)
+    Ok(properties)
+}
+
+fn take_original(unread: &mut Unread, chunk: fb::Chunk<'_>) -> Result<Option<Section>> {
+    let streams = take(unread, chunk.original_streams() as usize)?;
+    Ok(chunk.original().map(|name| Section {
+        name: name.to_owned(),
+        streams,
+        least_level: 0,
+        checkpoint: chunk.checkpoint().map(records::load_checkpoint),
+    }))
+}
+
+/// Rows of these `sites` whose times and slots are all 0, unless `counts` has no room for the slots.
+fn blank_rows(sites: Vec<u32>, slotted: &[SlottedSite], counts: &mut ChunkCounts) -> Result<Rows> {
+    let mut slot_count = 0usize;
+    let slot_ends = sites.iter().map(|&site| {
+        slot_count = slot_count.saturating_add(slotted[site as usize].slots as usize);
+        slot_count as u32
     });
-    let stems: Vec<_> = stems.collect::<Option<_>>()?;
-    let kernels = items(chunk.kernels()).map(records::load_kernel).collect();
-    let stem_of_site = sites::decode(stored_sites, &stems, kernels, &mut tables)?;
-    Some((tables, stem_of_site))
+    let slot_ends = slot_ends.collect();
+    counts.slots = slot_count;
+    counts.check()?;
+    // Zeroing fresh memory takes long enough to share.
+    let ([starts, durations], slots) = rayon::join(
+        || [vec![0; sites.len()], vec![0; sites.len()]],
+        || vec![0; slot_count],
+    );
+    Ok(Rows {
+        sites,
+        starts,
+        durations,
+        slot_ends,
+        slots,
+    })
+}
+
+/// One segment's share of the rows.
+struct Segment<'a> {
+    sites: &'a [u32],
+    first_slot: u32,
+    slot_ends: &'a [u32],
+    closes: &'a mut [u8],
+    starts: &'a mut [i64],
+    durations: &'a mut [i64],
+    slots: &'a mut [i64],
+}
+
+fn divide<'a>(rows: &'a mut Rows, mut closes: &'a mut [u8], count: usize) -> Vec<Segment<'a>> {
+    let mut starts = &mut rows.starts[..];
+    let mut durations = &mut rows.durations[..];
+    let mut slots = &mut rows.slots[..];
+    let mut first_slot = 0;
+    let mut segments = Vec::with_capacity(count);
+    for Range { start, end } in segments::ranges(rows.sites.len(), count) {
+        let slot_ends = &rows.slot_ends[start..end];
+        let slot_end = slot_ends.last().copied().unwrap_or(first_slot);
+        segments.push(Segment {
+            sites: &rows.sites[start..end],
+            first_slot,
+            slot_ends,
+            closes: take_front(&mut closes, end - start),
+            starts: take_front(&mut starts, end - start),
+            durations: take_front(&mut durations, end - start),
+            slots: take_front(&mut slots, (slot_end - first_slot) as usize),
+        });
+        first_slot = slot_end;
+    }
+    segments
+}
+
+/// How the columns of a chunk were coded.
+struct ColumnPlan {
+    sites: CodedSites,
+    lanes: Vec<fb::Lane>,
+    origin_ns: i64,
+    predictors: Vec<Predictor>,
+    registers: usize,
+}
+
+impl ColumnPlan {
+    fn load(chunk: fb::Chunk<'_>, sites: CodedSites) -> Result<Self> {
+        let plan = Self {
+            sites,
+            lanes: items(chunk.lanes()).copied().collect(),
+            origin_ns: chunk.origin_ns(),
+            predictors: items(chunk.predictors()).map(Predictor::from).collect(),
+            registers: chunk.register_count() as usize,
+        };
+        if !plan.is_consistent() {
+            return Err(Error::corrupt("malformed column plan"));
+        }
+        Ok(plan)
+    }
+
+    /// Whether every register, base, predictor and lane that it names exists.
+    fn is_consistent(&self) -> bool {
+        let predictors_are_known = self.predictors.iter().all(|predictor| {
+            usize::from(predictor.register) < self.registers
+                && predictor.base.variant_name().is_some()
+        });
+        let slots_have_predictors = self
+            .sites
+            .slotted
+            .iter()
+            .all(|site| site.predictors().end <= self.predictors.len());
+        let lanes_are_known = self.sites.timed.iter().all(|site| {
+            site.lane == 0 || (site.has_start && site.lane as usize <= self.lanes.len())
+        });
+        self.registers <= REGISTERS
+            && predictors_are_known
+            && slots_have_predictors
+            && lanes_are_known
+    }
+
+    /// Fills a segment from its `parts` of the streams: first the times, from which slots may be predicted.
+    fn decode(&self, segment: Segment<'_>, parts: &[&[u8]]) {
+        let mut parents = vec![NO_ROW; segment.sites.len()];
+        let mut columns = TimeColumns {
+            sites: segment.sites,
+            starts: &mut *segment.starts,
+            durations: &mut *segment.durations,
+            closes: segment.closes,
+            parents: &mut parents,
+        };
+        let mut times = TimeCoder::new(
+            NoiseReader::new(&parts[FIRST_NOISE..]),
+            ResidualReader::new(parts[JITTER]),
+            ResidualReader::new(parts[ECHOES]),
+        );
+        times.run(&self.sites.timed, &self.lanes, self.origin_ns, &mut columns);
+
+        let rows = SlotRows {
+            sites: segment.sites,
+            first_slot: segment.first_slot,
+            slot_ends: segment.slot_ends,
+            starts: segment.starts,
+            durations: segment.durations,
+            parents: &parents,
+        };
+        let mut readers: Vec<_> = parts[TIME_STREAMS..]
+            .iter()
+            .map(|bytes| ResidualReader::new(bytes))
+            .collect();
+        let model = SlotModel::new(
+            &self.sites.slotted,
+            &rows,
+            self.predictors.len(),
+            self.registers,
+        );
+        model.run(&self.predictors, segment.slots, &mut readers);
+    }
 }

@@ -5,56 +5,55 @@
 //!           | residuals of each register | text of each property | the original's streams
 //! ```
 
+mod coded_sites;
 mod decode;
 mod encode;
+mod segments;
+mod tables;
 
 pub use decode::{decode_chunk, decode_streams};
 pub use encode::encode_chunk;
-use tracereel_model::Tables;
 
-use crate::fb;
-use crate::noise::CLASSES;
-use crate::slots::SlottedSite;
-use crate::times::TimedSite;
+#[cfg(test)]
+mod tests {
+    use tracereel_builder::BatchBuilder;
+    use tracereel_model::{Batch, NewEvent};
 
-/// What the column coders need to know of each site.
-fn coded_sites(
-    tables: &Tables,
-    stems: &[fb::Stem],
-    stem_of_site: &[u32],
-) -> (Vec<TimedSite>, Vec<SlottedSite>) {
-    let sites = tables.sites.iter().zip(stem_of_site).map(|(site, &stem)| {
-        let (stem, layout) = (&stems[stem as usize], tables.layout_of(site));
-        let timed = TimedSite {
-            lane: stem.lane(),
-            name: site.name.0,
-            has_start: layout.has_start,
-            has_duration: layout.has_duration,
-        };
-        (
-            timed,
-            SlottedSite {
-                first_predictor: stem.first_predictor(),
-                slots: layout.slot_count() as u32,
-                lane: stem.lane(),
-            },
-        )
-    });
-    sites.unzip()
-}
+    use super::*;
+    use crate::streams;
 
-/// Jitter, echoes, raw bits and the tokens of each class.
-const TIME_STREAMS: usize = 3 + CLASSES;
+    /// Nested spans with a counter and an address that recurs.
+    fn batch(steps: i64) -> Batch {
+        let mut builder = BatchBuilder::default();
+        for step in 0..steps {
+            let address = (step * step % 17) << 40;
+            builder.push(&NewEvent::span("outer", step * 1000, 900).arg("id", step));
+            builder
+                .push(&NewEvent::span("inner", step * 1000 + step % 7, 50).arg("address", address));
+        }
+        builder.take()
+    }
 
-/// The rows of each segment. Segments share tables and streams but no state, so threads can share a chunk.
-fn segments(rows: usize, count: usize) -> Vec<std::ops::Range<usize>> {
-    (0..count)
-        .map(|index| rows * index / count..rows * (index + 1) / count)
-        .collect()
-}
+    #[test]
+    fn rows_come_back_from_one_segment_and_from_two() {
+        for steps in [0, 10, 7000] {
+            let batch = batch(steps);
+            let payload = encode_chunk(&batch).unwrap();
+            let decoded = decode_chunk(&payload, batch.len() as u32).unwrap();
+            assert_eq!(decoded.rows.sites, batch.rows.sites);
+            assert_eq!(decoded.rows.starts, batch.rows.starts);
+            assert_eq!(decoded.rows.durations, batch.rows.durations);
+            assert_eq!(decoded.rows.slots, batch.rows.slots);
+        }
+    }
 
-/// Splits the first `count` items off `rest`.
-fn take_front<'a, T>(rest: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    rest.split_off_mut(..count)
-        .expect("the segments add up to the whole")
+    #[test]
+    fn an_unknown_last_stream_is_ignored_and_a_missing_one_is_not() {
+        let mut streams = streams::split(&encode_chunk(&batch(10)).unwrap()).unwrap();
+        streams.push(b"from a later version".to_vec());
+        assert_eq!(decode_streams(streams.clone(), 20).unwrap().len(), 20);
+        streams.truncate(streams.len() - 2);
+        let error = decode_streams(streams, 20).unwrap_err();
+        assert!(error.to_string().contains("stream list"));
+    }
 }
