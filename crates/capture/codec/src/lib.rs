@@ -5,6 +5,7 @@
 mod channel;
 mod chunk;
 mod compression;
+mod fb;
 pub mod frame;
 mod index;
 pub mod mend;
@@ -22,8 +23,6 @@ mod times;
 #[allow(unsafe_code, unsafe_op_in_unsafe_fn, warnings, clippy::all, clippy::undocumented_unsafe_blocks)]
 #[path = "generated/capture_generated.rs"]
 mod generated;
-
-use generated::tracereel as fb;
 
 pub use chunk::{decode_chunk, decode_streams, encode_chunk};
 pub use index::{ChunkEntry, Index};
