@@ -1,6 +1,7 @@
 //! JSON as traces need it: a scanner that repairs what producers get wrong, exact numbers, and
 //! printing that does the work once per site.
 
+mod in_order;
 pub mod number;
 mod pack;
 mod print;
@@ -8,7 +9,9 @@ mod scan;
 mod template;
 mod text;
 mod turns;
+mod word;
 
+pub use in_order::print_in_order;
 pub use pack::{pack_tokens, parse};
 pub use print::{Style, print, to_string};
 pub use scan::{
@@ -17,4 +20,4 @@ pub use scan::{
 };
 pub use template::{Hole, TemplateBuilder, Templates, Text};
 pub use text::{print_text, unescape};
-pub use turns::{Ticket, Turns, print_in_order};
+pub use turns::{Ticket, Turns};

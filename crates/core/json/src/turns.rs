@@ -1,18 +1,10 @@
 //! Work that runs in parallel but ends in order.
 
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use rayon::prelude::*;
-use tracereel_model::Result;
-
-use crate::Text;
-
 /// A turn usually comes sooner than a sleeping thread could be woken.
 const SPINS: usize = 2_000;
-/// Room for a usual turn's text.
-const TEXT_BYTES: usize = 1 << 20;
 
 /// Hands a value to the holders of tickets, in the order in which they drew them.
 ///
@@ -104,46 +96,22 @@ impl<T> Drop for Ticket<'_, T> {
     }
 }
 
-/// Prints each of `pieces` on whichever thread is free, and writes the text in order.
-pub fn print_in_order<P: Sync>(
-    pieces: &[P],
-    output: &mut (impl Write + Send + ?Sized),
-    print: impl Fn(&P, &mut Text) + Sync,
-) -> Result<()> {
-    let turns = Turns::new((output, Ok(())));
-    (0..rayon::current_num_threads().min(pieces.len()))
-        .into_par_iter()
-        .with_max_len(1)
-        .for_each(|_| {
-            let mut text = Text::with_capacity(TEXT_BYTES);
-            loop {
-                let ticket = turns.draw();
-                let Some(piece) = pieces.get(ticket.number) else {
-                    break;
-                };
-                text.clear();
-                print(piece, &mut text);
-                let is_written = ticket.take_turn(|(output, outcome)| {
-                    if outcome.is_ok() {
-                        *outcome = output.write_all(text.as_bytes());
-                    }
-                    outcome.is_ok()
-                });
-                if is_written != Some(true) {
-                    break;
-                }
-            }
-        });
-    let (_, outcome) = turns.into_inner();
-    Ok(outcome?)
-}
-
 #[cfg(test)]
 mod tests {
-    use std::panic::{AssertUnwindSafe, catch_unwind};
-    use std::sync::Barrier;
-
     use super::*;
+
+    #[test]
+    fn turns_follow_the_tickets_whichever_thread_starts_first() {
+        let turns = Turns::new(Vec::new());
+        let tickets = [turns.draw(), turns.draw(), turns.draw()];
+        std::thread::scope(|scope| {
+            for ticket in tickets.into_iter().rev() {
+                let number = ticket.number;
+                scope.spawn(move || ticket.take_turn(|order| order.push(number)));
+            }
+        });
+        assert_eq!(turns.into_inner(), [0, 1, 2]);
+    }
 
     #[test]
     fn a_panic_before_or_in_a_turn_releases_those_who_wait() {
@@ -161,24 +129,5 @@ mod tests {
                 assert_eq!(waiting.map(|thread| thread.join().unwrap()), [None, None]);
             });
         }
-    }
-
-    #[test]
-    fn a_panic_while_printing_reaches_the_caller_and_nothing_after_it_is_written() {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(2)
-            .build()
-            .unwrap();
-        let both_at_work = Barrier::new(2);
-        let print = |&piece: &u8, text: &mut Text| {
-            both_at_work.wait();
-            assert_ne!(piece, 0);
-            text.push(&[piece]);
-        };
-        let mut output = Vec::new();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            pool.install(|| print_in_order(&[0, 1], &mut output, print))
-        }));
-        assert!(outcome.is_err() && output.is_empty());
     }
 }
