@@ -4,6 +4,8 @@ use tracereel_json::Style;
 use tracereel_model::bytes::{Cursor, put_counted};
 use tracereel_model::{Checkpoint, Section};
 
+use crate::format::FORMAT;
+
 /// The most characters in a time.
 pub const LONGEST_TIME: usize = 100;
 
@@ -23,6 +25,8 @@ pub mod part {
 
 /// How one time was written. 0 to 3 mean microseconds with at least that many decimals.
 pub mod form {
+    /// Microseconds with three decimals, which reach to the nanosecond.
+    pub const THREE_DECIMALS: u8 = 3;
     /// Three decimals, then more digits from the odd times.
     pub const FINER: u8 = 4;
     /// As the odd times have it.
@@ -40,6 +44,19 @@ pub mod interlude {
     pub const REPAIRED_PROPERTY: u8 = 2;
 }
 
+/// The byte that starts a [`ValueSpelling`].
+mod tag {
+    pub const USUAL: u8 = 0;
+    pub const COMPACT: u8 = 1;
+    pub const SPACED: u8 = 2;
+    pub const INDENTED: u8 = 3;
+    pub const VERBATIM: u8 = 4;
+}
+
+/// The style of values until another is named.
+pub const FIRST_STYLE: Style = Style::Spaced;
+
+/// The streams of the section: owned while it is written, and borrowed while it is read.
 #[derive(Default)]
 pub struct Spelling<T> {
     /// For each layout, pieces of fixed text, each followed by a [`part`].
@@ -66,7 +83,7 @@ impl Spelling<Vec<u8>> {
             self.interludes,
         ];
         Section {
-            name: crate::FORMAT.to_owned(),
+            name: FORMAT.to_owned(),
             streams,
             least_level: 0,
             checkpoint: Some(checkpoint),
@@ -100,7 +117,7 @@ impl<'a> Spelling<&'a [u8]> {
 
 /// How a constant value was written.
 pub enum ValueSpelling<'a> {
-    /// In the style last named; at first, [`Style::Spaced`].
+    /// In the style last named; at first, [`FIRST_STYLE`].
     Usual,
     Restyled(Style),
     Verbatim(&'a [u8]),
@@ -109,12 +126,14 @@ pub enum ValueSpelling<'a> {
 impl<'a> ValueSpelling<'a> {
     pub fn put(self, out: &mut Vec<u8>) {
         match self {
-            Self::Usual => out.push(0),
-            Self::Restyled(Style::Compact) => out.push(1),
-            Self::Restyled(Style::Spaced) => out.push(2),
-            Self::Restyled(Style::Indented { margin, step }) => out.extend([3, margin, step]),
+            Self::Usual => out.push(tag::USUAL),
+            Self::Restyled(Style::Compact) => out.push(tag::COMPACT),
+            Self::Restyled(Style::Spaced) => out.push(tag::SPACED),
+            Self::Restyled(Style::Indented { margin, step }) => {
+                out.extend([tag::INDENTED, margin, step]);
+            }
             Self::Verbatim(text) => {
-                out.push(4);
+                out.push(tag::VERBATIM);
                 put_counted(out, text);
             }
         }
@@ -122,14 +141,30 @@ impl<'a> ValueSpelling<'a> {
 
     pub fn take(cursor: &mut Cursor<'a>) -> Option<Self> {
         Some(match cursor.byte()? {
-            0 => Self::Usual,
-            1 => Self::Restyled(Style::Compact),
-            2 => Self::Restyled(Style::Spaced),
-            3 => Self::Restyled(Style::Indented {
+            tag::USUAL => Self::Usual,
+            tag::COMPACT => Self::Restyled(Style::Compact),
+            tag::SPACED => Self::Restyled(Style::Spaced),
+            tag::INDENTED => Self::Restyled(Style::Indented {
                 margin: cursor.byte()?,
                 step: cursor.byte()?,
             }),
             _ => Self::Verbatim(cursor.counted()?),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn value_spellings_are_written_as_they_are_read() {
+        let bytes = [0, 1, 2, 3, 4, 2, 4, 1, b'x'];
+        let mut cursor = Cursor(&bytes);
+        let mut written = Vec::new();
+        while let Some(spelling) = ValueSpelling::take(&mut cursor) {
+            spelling.put(&mut written);
+        }
+        assert_eq!(written, bytes);
     }
 }

@@ -18,7 +18,8 @@ fn round_trip(parts: &[&str]) -> usize {
         json = Box::new(json.chain(part.as_bytes()));
     }
     let mut source = ChromeSource::new(json, 0).unwrap();
-    let (mut restored, mut events) = (Digester::default(), 0);
+    let mut restored = Digester::default();
+    let mut events = 0;
     while let Some(batch) = source.next_batch().unwrap() {
         assert!(
             batch.len() < limits::BATCH_EVENTS * 5 / 4

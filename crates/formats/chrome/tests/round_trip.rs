@@ -19,7 +19,9 @@ fn read(json: &[u8], threads: usize) -> Result<Vec<Batch>> {
 
 /// Checks that `json` comes back and converts to strict JSON, and gives its chunks.
 fn check(json: &[u8], threads: usize) -> Result<Vec<Vec<u8>>> {
-    let (mut restored, mut converted, mut chunks) = (Vec::new(), Vec::new(), Vec::new());
+    let mut restored = Vec::new();
+    let mut converted = Vec::new();
+    let mut chunks = Vec::new();
     let mut sink = ChromeSink::new(&mut converted);
     for batch in read(json, threads)? {
         chunks.push(encode_chunk(&batch).unwrap());
@@ -53,16 +55,12 @@ fn value() -> impl Strategy<Value = String> {
             ", ?|,\n  ",
             any::<bool>(),
         )
-            .prop_map(|(items, comma, is_list)| match is_list {
-                true => format!("[{}]", items.join(&comma)),
-                false => format!(
-                    "{{{}}}",
-                    items
-                        .iter()
-                        .map(|item| format!("\"k\": {item}"))
-                        .collect::<Vec<_>>()
-                        .join(&comma)
-                ),
+            .prop_map(|(items, comma, is_list)| {
+                if is_list {
+                    return format!("[{}]", items.join(&comma));
+                }
+                let members: Vec<_> = items.iter().map(|item| format!("\"k\": {item}")).collect();
+                format!("{{{}}}", members.join(&comma))
             })
     })
 }

@@ -1,91 +1,84 @@
 //! Gathers the runs of every thread into one batch, numbering sites and values by first use.
 
 use tracereel_builder::SiteIndex;
-use tracereel_json::{Style, pack_tokens, parse, print, print_text, scan_tolerantly, unescape};
+use tracereel_json::print_text;
 use tracereel_model::bytes::{put_counted, put_varint};
 use tracereel_model::{
-    Batch, Checkpoint, Contents, Facts, Field, Interner, Kind, Layout, Notes, Packer, Property,
-    SiteRecord, Value, ValueId, limits,
+    Batch, Checkpoint, Contents, Facts, Field, Interner, Kind, Layout, Notes, Property, SiteRecord,
+    ValueId, limits,
 };
 
-use super::parser::Parser;
+use super::parser::{Imports, Parser};
 use super::shape::Shape;
-use super::sites::UNKNOWN;
-use crate::spelling::{Spelling, ValueSpelling, interlude, part};
+use super::sites::{Constant, UNKNOWN};
+use super::values::ValueTable;
+use crate::format::{FORMAT, READING};
+use crate::spelling::{Spelling, interlude, part};
 
-/// What one parser's sites and shapes are called in the batch under way.
-#[derive(Default)]
-pub struct Imports {
-    batch_number: u64,
-    sites: Vec<u32>,
-    layouts: Vec<u32>,
-}
+/// A batch also ends once its spelling and the text of its sites are this long.
+const MOST_TEXT_BYTES: usize = 2 * limits::BATCH_BYTES;
+/// The length expected of an input that has filled one batch, since it is likely to fill the next.
+const VERY_LONG: usize = usize::MAX >> 8;
+/// Hardly any event is shorter, which bounds how far one run can overfill a batch.
+const SHORT_EVENT_BYTES: usize = 16;
 
+/// The batch under way.
 #[derive(Default)]
 pub struct Assembler {
     pub facts: Facts,
     pub properties: Vec<Property>,
     contents: Contents,
     /// Roughly how long the input is.
-    pub expected_bytes: usize,
+    expected_bytes: usize,
     batch_number: u64,
+    /// Its `values` are with the value table until the batch is taken.
     spelling: Spelling<Vec<u8>>,
-    style: Option<Style>,
     /// These number the batch's values by their text, its layouts by shape, and its sites by content.
-    values: Interner,
+    values: ValueTable,
     layouts: Interner,
     sites: SiteIndex,
     /// The length of the first event of each site, added up.
     site_text_bytes: usize,
     property_bytes: usize,
-    packer: Packer,
-    scratch: Vec<u8>,
+    /// Those of the site being imported. Kept for its memory.
     constants: Vec<ValueId>,
 }
 
 impl Assembler {
-    pub fn is_full(&self) -> bool {
-        let Spelling {
-            layouts,
-            values,
-            odd_times,
-            interludes,
-            ..
-        } = &self.spelling;
-        limits::fills_batch(
-            self.contents.len(),
-            self.contents.filling_bytes() + self.property_bytes,
-        ) || self.site_text_bytes
-            + layouts.len()
-            + values.len()
-            + odd_times.len()
-            + interludes.len()
-            >= 2 * limits::BATCH_BYTES
+    pub fn new(expected_bytes: usize) -> Self {
+        let mut assembler = Self {
+            expected_bytes,
+            ..Self::default()
+        };
+        assembler.facts.source = Some(FORMAT.to_owned());
+        assembler
     }
 
-    pub fn take(&mut self, checkpoint: Checkpoint) -> Batch {
-        /// An input that has filled one batch is likely to fill the next.
-        const VERY_LONG: usize = usize::MAX >> 8;
+    pub fn is_full(&self) -> bool {
+        let filling_bytes = self.contents.filling_bytes() + self.property_bytes;
+        let text_bytes = self.site_text_bytes
+            + self.values.spellings.len()
+            + self.spelling.layouts.len()
+            + self.spelling.odd_times.len()
+            + self.spelling.interludes.len();
+        limits::fills_batch(self.contents.len(), filling_bytes) || text_bytes >= MOST_TEXT_BYTES
+    }
+
+    /// Ends the batch, and starts the next.
+    pub fn take(&mut self, mut checkpoint: Checkpoint) -> Batch {
         let next = Self {
             batch_number: self.batch_number + 1,
             expected_bytes: VERY_LONG,
             ..Self::default()
         };
-        let Self {
-            facts,
-            properties,
-            contents,
-            spelling,
-            ..
-        } = std::mem::replace(self, next);
+        let mut done = std::mem::replace(self, next);
+        done.spelling.values = done.values.spellings;
+        checkpoint.reading = READING;
         let mut batch =
-            Batch::new(contents).expect("the assembler gave out every number in the batch");
-        batch.facts = facts;
-        batch.properties = properties;
-        batch.original = Some(spelling.into_section(Checkpoint {
-            reading: crate::READING,
-            ..checkpoint
-        }));
+            Batch::new(done.contents).expect("the assembler gave out every number in the batch");
+        batch.facts = done.facts;
+        batch.properties = done.properties;
+        batch.original = Some(done.spelling.into_section(checkpoint));
         batch
     }
 
@@ -102,9 +95,11 @@ impl Assembler {
 
     /// Keeps a top-level value that was written as `text`.
     pub fn keep_property(&mut self, property: Property, text: &[u8]) {
-        match property.json.as_bytes() == text {
-            true => self.interlude(self.contents.len(), interlude::PROPERTY, &[]),
-            false => self.interlude(self.contents.len(), interlude::REPAIRED_PROPERTY, text),
+        let row = self.contents.len();
+        if property.json.as_bytes() == text {
+            self.interlude(row, interlude::PROPERTY, &[]);
+        } else {
+            self.interlude(row, interlude::REPAIRED_PROPERTY, text);
         }
         self.property_bytes += property.size_in_bytes();
         self.properties.push(property);
@@ -118,21 +113,39 @@ impl Assembler {
 
     /// Adds the run that `parser` made of `text`, which starts at `offset` in the input.
     pub fn append(&mut self, parser: &mut Parser, text: &[u8], offset: u64) {
-        for (row, span) in &parser.run.skipped {
-            self.interlude(
-                self.contents.len() + row,
-                interlude::BYTES,
-                &text[span.clone()],
-            );
+        for skipped in &parser.run.skipped {
+            let row = self.contents.len() + skipped.row;
+            self.interlude(row, interlude::BYTES, &text[skipped.span.clone()]);
         }
-        parser
-            .run
-            .notes
-            .0
-            .iter_mut()
-            .for_each(|note| note.first_offset = note.first_offset.map(|at| offset + at));
+        for note in &mut parser.run.notes.0 {
+            note.first_offset = note.first_offset.map(|at| offset + at);
+        }
         self.notes().absorb(&parser.run.notes);
+        if self.contents.is_empty() && !parser.run.rows.is_empty() {
+            self.reserve(parser, text.len());
+        }
+        self.append_sites(parser);
+        self.append_columns(parser);
+    }
 
+    /// Sets memory aside for the whole batch, judging by its first run.
+    /// Untouched memory costs nothing, while growing by doubling would copy and touch it twice over.
+    fn reserve(&mut self, parser: &Parser, run_bytes: usize) {
+        let run_events = parser.run.rows.len();
+        let runs = self.expected_bytes / run_bytes + 1;
+        // Both estimates are generous, since later runs may be denser.
+        let events = runs
+            .saturating_mul(run_events * 3 / 2)
+            .min(limits::BATCH_EVENTS + run_bytes / SHORT_EVENT_BYTES);
+        let slots_per_event = parser.draft.slots.len() / run_events + 2;
+        let slots = (events * slots_per_event).min(limits::BATCH_BYTES / size_of::<i64>());
+        self.contents.rows.reserve(events, slots);
+        self.spelling.start_forms.reserve(events);
+        self.spelling.duration_forms.reserve(events);
+    }
+
+    /// Adds the site of each event, importing those that the batch has not had from this parser.
+    fn append_sites(&mut self, parser: &mut Parser) {
         let mut imports = std::mem::take(&mut parser.imports);
         if imports.batch_number != self.batch_number {
             imports = Imports {
@@ -142,33 +155,22 @@ impl Assembler {
         }
         imports.sites.resize(parser.sites.sites.len(), UNKNOWN);
         imports.layouts.resize(parser.shapes.shapes.len(), UNKNOWN);
-        let run = &parser.run.rows;
-        if self.contents.is_empty() && !run.is_empty() {
-            // Untouched memory costs nothing, while growing by doubling would copy and touch it twice over.
-            let events = (self.expected_bytes / text.len() + 1).saturating_mul(run.len() * 3 / 2);
-            let events = events.min(limits::BATCH_EVENTS + text.len() / 16);
-            self.contents.rows.reserve(
-                events,
-                (events * (parser.draft.slots.len() / run.len() + 2)).min(limits::BATCH_BYTES / 8),
-            );
-            [
-                &mut self.spelling.start_forms,
-                &mut self.spelling.duration_forms,
-            ]
-            .into_iter()
-            .for_each(|forms| forms.reserve(events));
-        }
         let mut sites = std::mem::take(&mut self.contents.rows.sites);
-        sites.extend(run.iter().map(|row| {
+        sites.extend(parser.run.rows.iter().map(|row| {
             let site = &mut imports.sites[row.site as usize];
             if *site == UNKNOWN {
                 *site = self.import_site(parser, row.site as usize, &mut imports.layouts);
             }
             *site
         }));
+        self.contents.rows.sites = sites;
+        parser.imports = imports;
+    }
+
+    fn append_columns(&mut self, parser: &Parser) {
+        let run = &parser.run.rows;
         let rows = &mut self.contents.rows;
         let first_slot = rows.slots.len() as u32;
-        rows.sites = sites;
         rows.slot_ends
             .extend(run.iter().map(|row| first_slot + row.slot_end));
         rows.starts.extend(run.iter().map(|row| row.start));
@@ -183,128 +185,80 @@ impl Assembler {
         self.spelling
             .odd_times
             .extend_from_slice(&parser.draft.odd_times);
-        parser.imports = imports;
     }
 
     /// Values are added in the order in which the codec meets them: name, keys, category and track, constants.
     fn import_site(&mut self, parser: &Parser, site: usize, layouts: &mut [u32]) -> u32 {
         let shape_number = parser.sites.sites[site].shape;
         let shape = &parser.shapes.shapes[shape_number as usize];
-        let values = parser
-            .sites
-            .constants_of(site)
-            .map(|(position, text, rest)| (shape.parts[position], text, rest));
+        let values = parser.sites.constants_of(site);
+        let part_of = |value: &Constant<'_>| shape.parts[value.position];
         let mut record = SiteRecord::default();
-        if let Some((_, text, rest)) = values.clone().find(|&(part, ..)| part == part::NAME) {
-            record.name = self.intern(text, rest);
+        if let Some(name) = values.clone().find(|value| part_of(value) == part::NAME) {
+            record.name = self.intern(name);
         }
         let layout = &mut layouts[shape_number as usize];
         if *layout == UNKNOWN {
             *layout = self.import_layout(shape, parser.shapes.signatures.get(shape_number));
         }
         record.layout = *layout;
-        for (part, text, rest) in values.clone() {
-            match part {
-                part::PHASE => record.kind = Kind(text[1]),
-                part::CATEGORY => record.category = self.intern(text, rest),
-                part::PROCESS => record.track.process = self.intern(text, rest),
-                part::THREAD => record.track.thread = self.intern(text, rest),
+        for value in values.clone() {
+            match part_of(&value) {
+                // The character between the quotes.
+                part::PHASE => record.kind = Kind(value.text[1]),
+                part::CATEGORY => record.category = self.intern(value),
+                part::PROCESS => record.track.process = self.intern(value),
+                part::THREAD => record.track.thread = self.intern(value),
                 _ => {}
             }
         }
-        let mut constants = std::mem::take(&mut self.constants);
-        constants.clear();
-        constants.extend(
-            values
-                .clone()
-                .filter(|&(part, ..)| part == part::FIELD)
-                .map(|(_, text, rest)| self.intern(text, rest)),
-        );
+        self.constants.clear();
+        for value in values.clone() {
+            if part_of(&value) == part::FIELD {
+                let id = self.intern(value);
+                self.constants.push(id);
+            }
+        }
 
         let (number, is_new) =
             self.sites
-                .find_or_add(&mut self.contents.tables, record, &constants);
+                .find_or_add(&mut self.contents.tables, record, &self.constants);
         if is_new {
-            self.site_text_bytes +=
-                shape.spelling.len() + values.map(|(_, text, _)| text.len()).sum::<usize>();
+            let value_bytes: usize = values.map(|value| value.text.len()).sum();
+            self.site_text_bytes += shape.spelling.len() + value_bytes;
         }
-        self.constants = constants;
         number
     }
 
     fn import_layout(&mut self, shape: &Shape, signature: &[u8]) -> u32 {
         let (number, is_new) = self.layouts.intern(signature);
-        if is_new {
-            let mut text = Vec::new();
-            let fields = shape.fields.iter().map(|&(ref key, depth, holds)| {
-                text.clear();
-                print_text(&mut text, key);
-                Field {
-                    key: self.intern(&text, &text),
-                    depth,
-                    holds,
-                }
-            });
-            let layout = Layout::new(
-                shape.parts.contains(&part::START),
-                shape.parts.contains(&part::DURATION),
-                fields.collect(),
-            );
-            self.contents
-                .tables
-                .layouts
-                .push(layout.expect("the fields come from nested JSON"));
-            self.spelling.layouts.extend_from_slice(&shape.spelling);
+        if !is_new {
+            return number;
         }
+        let tables = &mut self.contents.tables;
+        let mut fields = Vec::with_capacity(shape.fields.len());
+        let mut text = Vec::new();
+        for field in &shape.fields {
+            text.clear();
+            print_text(&mut text, &field.key);
+            fields.push(Field {
+                key: self.values.intern(&mut tables.pool, &text, &text),
+                depth: field.depth,
+                holds: field.holds,
+            });
+        }
+        let has_start = shape.parts.contains(&part::START);
+        let has_duration = shape.parts.contains(&part::DURATION);
+        let layout =
+            Layout::new(has_start, has_duration, fields).expect("the fields come from nested JSON");
+        tables.layouts.push(layout);
+        self.spelling.layouts.extend_from_slice(&shape.spelling);
         number
     }
 
-    /// The value written as `text`. `rest` is `text` and what follows it.
     #[inline]
-    fn intern(&mut self, text: &[u8], rest: &[u8]) -> ValueId {
-        let (index, is_new) = self.values.intern(text);
-        if is_new {
-            self.add_value(text, rest);
-        }
-        ValueId(index + 1)
-    }
-
-    fn add_value(&mut self, text: &[u8], rest: &[u8]) {
-        if parse(rest, &mut self.packer) != Some(text.len()) {
-            pack_repaired(text, &mut self.packer);
-        }
+    fn intern(&mut self, constant: Constant<'_>) -> ValueId {
         let pool = &mut self.contents.tables.pool;
-        let id = pool.push_packed(&self.packer);
-        let value = pool.get(id).unwrap_or(Value::Null);
-        let mut prints_as_written = |style| {
-            self.scratch.clear();
-            print(&mut self.scratch, value, style);
-            self.scratch == text
-        };
-        let spelling = if prints_as_written(self.style.unwrap_or(Style::Spaced)) {
-            ValueSpelling::Usual
-        } else if let Some(style) = [Style::of(text), Style::Compact]
-            .into_iter()
-            .find(|&style| prints_as_written(style))
-        {
-            self.style = Some(style);
-            ValueSpelling::Restyled(style)
-        } else {
-            ValueSpelling::Verbatim(text)
-        };
-        spelling.put(&mut self.spelling.values);
-    }
-}
-
-/// Reads a value that is not valid JSON, and whose extent is known.
-fn pack_repaired(text: &[u8], packer: &mut Packer) {
-    packer.clear();
-    let (closed, mut tokens) = ([text, b"}"].concat(), Vec::new());
-    match text {
-        [b'"', inside @ .., b'"'] => packer.push(Value::Text(&unescape(inside))),
-        _ if scan_tolerantly(&closed, 0, &mut tokens, |rest| rest == b"}").is_ok() => {
-            pack_tokens(&closed, &tokens, packer)
-        }
-        _ => packer.push(Value::Text(&String::from_utf8_lossy(text))),
+        self.values.intern(pool, constant.text, constant.onward)
     }
 }

@@ -1,12 +1,16 @@
 //! Guesses where one event ends and the next begins, without knowing what is inside a string.
 
-use memchr::{memchr_iter, memrchr_iter};
-
+use memchr::{memchr_iter, memchr2_iter, memrchr_iter};
 use tracereel_json::{Stop, TokenKind, scan};
 
 /// How far into an object its `ph` is looked for, if it is valid JSON and if it is not.
 const VALID_REACH: usize = 64 << 10;
 const REACH: usize = 4096;
+
+/// The longest separator that is looked past. Without a bound, many blank lines would take quadratic time.
+const SEPARATOR_REACH: usize = 256;
+/// How many closing braces are tried as the end of a piece.
+const CUTS_CONSIDERED: usize = 1024;
 
 /// The keys of the object that `text` starts with, as far as it is valid JSON, and where it ends.
 pub fn own_keys(text: &[u8], mut take: impl FnMut(&[u8])) -> Result<usize, Stop> {
@@ -21,14 +25,13 @@ pub fn own_keys(text: &[u8], mut take: impl FnMut(&[u8])) -> Result<usize, Stop>
 
 /// Whether `text` starts with an object that has a `ph` of its own.
 pub fn starts_event(text: &[u8]) -> bool {
+    if !text.starts_with(b"{") {
+        return false;
+    }
+    let near = &text[..text.len().min(VALID_REACH)];
     let mut has_phase = false;
-    text.starts_with(b"{")
-        && (own_keys(&text[..text.len().min(VALID_REACH)], |key| {
-            has_phase |= key == b"ph"
-        })
-        .is_err()
-            && seems_to_have_phase(text)
-            || has_phase)
+    let scanned = own_keys(near, |key| has_phase |= key == b"ph");
+    has_phase || (scanned.is_err() && seems_to_have_phase(text))
 }
 
 /// For an object that may be broken, and so ignores what is in strings and what is not.
@@ -57,8 +60,7 @@ pub fn skip_separator(text: &[u8], at: usize) -> usize {
 }
 
 fn precedes_event(text: &[u8], at: usize) -> bool {
-    // Without a bound, a long run of blank lines would take quadratic time.
-    let near = &text[..text.len().min(at + 256)];
+    let near = &text[..text.len().min(at + SEPARATOR_REACH)];
     starts_event(&text[skip_separator(near, at)..])
 }
 
@@ -67,7 +69,7 @@ pub fn last(text: &[u8]) -> Option<usize> {
     let half = text.len() / 2;
     memrchr_iter(b'}', &text[half..])
         .map(|at| half + at + 1)
-        .take(1024)
+        .take(CUTS_CONSIDERED)
         .find(|&end| precedes_event(text, end))
 }
 
@@ -85,10 +87,10 @@ pub fn can_follow_event(rest: &[u8]) -> bool {
 
 /// Where whatever starts at `start` gives way to the next event: after a `}`, or at the end of a line.
 pub fn next(text: &[u8], start: usize) -> Option<usize> {
-    let mut ends = memchr::memchr2_iter(b'}', b'\n', &text[start..]).map(|at| start + at);
-    ends.find_map(|at| {
-        Some(at + usize::from(text[at] == b'}')).filter(|&end| precedes_event(text, end))
-    })
+    memchr2_iter(b'}', b'\n', &text[start..])
+        .map(|at| start + at)
+        .map(|at| if text[at] == b'}' { at + 1 } else { at })
+        .find(|&end| precedes_event(text, end))
 }
 
 /// Where the next object that looks like an event starts.
@@ -96,4 +98,36 @@ pub fn next_event(text: &[u8], start: usize) -> Option<usize> {
     memchr_iter(b'{', &text[start..])
         .map(|at| start + at)
         .find(|&at| starts_event(&text[at..]))
+}
+
+/// Where the array of events seems to end, given that no further event follows `start`.
+pub fn array_end(text: &[u8], start: usize) -> usize {
+    let closes = |&at: &usize| text[start] != b'{' || text[..at].trim_ascii_end().ends_with(b"}");
+    let is_outermost = |&at: &usize| {
+        let rest = text[at + 1..].trim_ascii();
+        rest.is_empty() || rest == b"}" || (rest.starts_with(b",") && rest.ends_with(b"}"))
+    };
+    memchr_iter(b']', &text[start..])
+        .map(|at| start + at)
+        .filter(closes)
+        .find(is_outermost)
+        .unwrap_or(text.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_has_a_phase_of_its_own_even_if_it_is_broken() {
+        assert!(starts_event(br#"{"a": nan, "ph": "X"}"#));
+        assert!(!starts_event(br#"{"args": {"ph": "X"}}"#));
+    }
+
+    #[test]
+    fn only_a_brace_before_an_event_is_a_boundary() {
+        let text = br#"{"a": [{}, {}]}, {"ph": "X"}]"#;
+        assert_eq!(next(text, 0), Some(15));
+        assert_eq!(next_event(text, 0), Some(17));
+    }
 }

@@ -9,6 +9,7 @@ use tracereel_model::Packer;
 
 use super::boundary::skip_separator;
 
+/// How much text must follow a member before it is trusted to be whole.
 const LOOKAHEAD: usize = 1024;
 const EVENTS_KEY: &[u8] = b"\"traceEvents\"";
 
@@ -25,6 +26,7 @@ fn can_follow_member(rest: &[u8], follows_events: bool) -> bool {
     }
 }
 
+/// Where the key of the events next occurs, after the byte at `start`.
 pub fn events_key_after(text: &[u8], start: usize) -> Option<usize> {
     Some(start + 1 + memmem::find(text.get(start + 1..)?, EVENTS_KEY)?)
 }
@@ -40,6 +42,7 @@ pub struct Member {
 }
 
 impl Member {
+    /// Scans the member at `start`: strictly if that works, and else as its producer meant it.
     pub fn scan(
         text: &[u8],
         start: usize,
@@ -55,28 +58,30 @@ impl Member {
                 return Err(Stop::Incomplete);
             }
             Ok(member) if can_follow_member(&text[member.end..], follows_events) => return strict,
+            // A string that runs to the end of the file past the events has lost its closing quote.
             Err(Stop::Incomplete) if is_last && events_key().is_some() => {}
             Ok(_) | Err(Stop::Invalid) => {}
             Err(_) => return strict,
         }
         // A repair may not run on into the events.
-        let limit = events_key()
-            .or(is_last.then_some(text.len()))
-            .ok_or(Stop::Incomplete)?;
-        Self::scan_tolerantly(&text[..limit], start, follows_events)
-            .or_else(|stop| strict.or(Err(stop)))
+        let limit = match events_key() {
+            Some(at) => at,
+            None if is_last => text.len(),
+            None => return Err(Stop::Incomplete),
+        };
+        match Self::scan_tolerantly(&text[..limit], start, follows_events) {
+            // The member is sound after all, and what follows it is not.
+            Err(_) if strict.is_ok() => strict,
+            tolerant => tolerant,
+        }
     }
 
     fn scan_strictly(text: &[u8], start: usize) -> Result<Self, Stop> {
-        let expect = |at: usize, bytes: &[u8]| {
-            if bytes.contains(text.get(at).ok_or(Stop::Incomplete)?) {
-                Ok(at)
-            } else {
-                Err(Stop::Invalid)
-            }
-        };
-        let key_end = strict_string_end(text, expect(start, b"\"")?)?;
-        let value_start = skip_space(text, expect(skip_space(text, key_end), b":")? + 1);
+        expect(text, start, b'"')?;
+        let key_end = strict_string_end(text, start)?;
+        let colon = skip_space(text, key_end);
+        expect(text, colon, b':')?;
+        let value_start = skip_space(text, colon + 1);
         let key = unescape(&text[start + 1..key_end - 1]).into_owned();
         if &text[start..key_end] == EVENTS_KEY && text.get(value_start) == Some(&b'[') {
             return Ok(Self {
@@ -99,38 +104,18 @@ impl Member {
     }
 
     fn scan_tolerantly(text: &[u8], start: usize, follows_events: bool) -> Result<Self, Stop> {
-        let key_length = text[start..]
-            .windows(2)
-            .position(|pair| pair == b"\":" || pair == b"\" ")
-            .filter(|_| text[start] == b'"');
-        let key_end = start
-            + key_length
-                .or_else(|| memchr::memchr(b':', &text[start..]))
-                .ok_or(Stop::Invalid)?;
-        let colon = key_end + memchr::memchr(b':', &text[key_end..]).ok_or(Stop::Invalid)?;
+        let colon = start + colon_after_key(&text[start..]).ok_or(Stop::Invalid)?;
         let key = unescape(&text[start..colon])
             .trim()
             .trim_matches('"')
             .to_owned();
         let value_start = skip_space(text, colon + 1);
         let can_follow = |rest: &[u8]| can_follow_member(rest, follows_events);
-        let (mut tokens, mut packer) = (Vec::new(), Packer::default());
-        let (end, mut repairs) = scan_tolerantly(text, value_start, &mut tokens, can_follow)?;
-        let mut key_tokens = Vec::new();
-        let key_repairs = scan_tolerantly(
-            &[b"{", &text[start..=colon], b"0}"].concat(),
-            0,
-            &mut key_tokens,
-            <[u8]>::is_empty,
-        );
-        let key_repairs =
-            key_repairs.map_or(vec![(Repair::UnquotedKey, 1)], |(_, repairs)| repairs);
-        repairs.splice(
-            ..0,
-            key_repairs
-                .into_iter()
-                .map(|(repair, at)| (repair, start + at - 1)),
-        );
+        let mut tokens = Vec::new();
+        let (end, value_repairs) = scan_tolerantly(text, value_start, &mut tokens, can_follow)?;
+        let mut repairs = key_repairs(text, start, colon);
+        repairs.extend(value_repairs);
+        let mut packer = Packer::default();
         pack_tokens(text, &tokens, &mut packer);
         Ok(Self {
             key,
@@ -139,5 +124,55 @@ impl Member {
             end,
             repairs,
         })
+    }
+}
+
+fn expect(text: &[u8], at: usize, expected: u8) -> Result<(), Stop> {
+    match text.get(at) {
+        Some(&byte) if byte == expected => Ok(()),
+        Some(_) => Err(Stop::Invalid),
+        None => Err(Stop::Incomplete),
+    }
+}
+
+/// Where the colon is after the key that `text` starts with. A key in quotes may hold colons of its own.
+fn colon_after_key(text: &[u8]) -> Option<usize> {
+    let mut key_end = 0;
+    if text.starts_with(b"\"") {
+        let closing_quote = text
+            .windows(2)
+            .position(|pair| pair == b"\":" || pair == b"\" ");
+        key_end = closing_quote.unwrap_or(0);
+    }
+    Some(key_end + memchr::memchr(b':', &text[key_end..])?)
+}
+
+/// What is wrong with the key from `start` to `colon`, found by scanning it in an object of its own.
+fn key_repairs(text: &[u8], start: usize, colon: usize) -> Vec<(Repair, usize)> {
+    let object = [b"{", &text[start..=colon], b"0}"].concat();
+    let Ok((_, repairs)) = scan_tolerantly(&object, 0, &mut Vec::new(), <[u8]>::is_empty) else {
+        return vec![(Repair::UnquotedKey, start)];
+    };
+    repairs
+        .into_iter()
+        .map(|(repair, at)| (repair, start + at - "{".len()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_member_becomes_strict_json_and_stops_before_the_events() {
+        let text = br#"{path: "C:\dir", "traceEvents": []}"#;
+        let member = Member::scan(text, 1, true, false).unwrap();
+        assert_eq!(member.key, "path");
+        assert_eq!(member.json.unwrap(), r#""C:\\dir""#);
+        assert_eq!(
+            member.repairs,
+            [(Repair::UnquotedKey, 1), (Repair::Backslash, 10)]
+        );
+        assert_eq!(Member::scan(text, 17, true, false).unwrap().json, None);
     }
 }

@@ -6,14 +6,18 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use tracereel_json::number::{Window, ends_at, read_short_int};
+use tracereel_json::number::{Lookahead, ends_at, read_short_int};
 use tracereel_model::SlotType;
 
+use super::class::{Class, Found};
+use super::compare::{BLOCK, blocks_agree, is_at};
 use super::draft::Draft;
-use super::shape::{BLOCK, Class, Found, blocks_agree, is_at};
 
 /// Stands for "no site".
 pub const UNKNOWN: u32 = u32::MAX;
+
+/// Roughly what a site takes in `sites` and in the hash table.
+const BYTES_PER_SITE: usize = 48;
 
 /// Up to a block of fixed text, and the value that follows it.
 #[derive(Clone, Copy)]
@@ -27,8 +31,30 @@ struct Step {
 #[derive(Clone, Copy)]
 pub struct SeenSite {
     pub shape: u32,
-    pub first_step: u32,
-    pub first_constant: u32,
+    /// [`UNKNOWN`] until it has been seen twice.
+    first_step: u32,
+    first_constant: u32,
+}
+
+struct StoredConstant {
+    /// Where it is in the text of the sites.
+    span: Range<u32>,
+    position: u32,
+}
+
+/// A constant of a site.
+#[derive(Clone, Copy)]
+pub struct Constant<'a> {
+    /// Which of the site's values it is.
+    pub position: usize,
+    pub text: &'a [u8],
+    /// Its text and all that follows, from which it can be scanned without a copy.
+    pub onward: &'a [u8],
+}
+
+struct TableEntry {
+    hash: u64,
+    site: u32,
 }
 
 #[derive(Default)]
@@ -36,9 +62,8 @@ pub struct SeenSites {
     pub sites: Vec<SeenSite>,
     text: Vec<u8>,
     steps: Vec<Step>,
-    /// Where in `text` each site's constants are, and their position among its values.
-    pub constants: Vec<(Range<u32>, u32)>,
-    table: HashTable<(u64, u32)>,
+    constants: Vec<StoredConstant>,
+    table: HashTable<TableEntry>,
     hasher: RandomState,
 }
 
@@ -46,44 +71,40 @@ impl SeenSites {
     /// The number of the site of the event whose separator starts at `start`.
     #[inline]
     pub fn intern(&mut self, shape: u32, text: &[u8], start: usize, found: &[Found]) -> u32 {
-        let constants = || {
-            found
-                .iter()
-                .filter(|found| !found.class.varies())
-                .map(|found| &found.span)
-        };
         let mut hasher = self.hasher.build_hasher();
         hasher.write_u32(shape);
-        constants().for_each(|span| hasher.write(&text[span.clone()]));
-        let hash = hasher.finish();
-        let is_same = |&(known_hash, number): &(u64, u32)| {
-            let site = &self.sites[number as usize];
-            known_hash == hash
-                && site.shape == shape
-                && constants()
-                    .zip(&self.constants[site.first_constant as usize..])
-                    .all(|(span, (known, _))| {
-                        span.len() == known.len()
-                            && is_at(
-                                &self.text,
-                                known.start as usize,
-                                span.len(),
-                                text,
-                                span.start,
-                            )
-                    })
-        };
-        if let Some(&(_, number)) = self.table.find(hash, is_same) {
-            if self.sites[number as usize].first_step == UNKNOWN {
-                self.add_steps(number as usize, text, start, found);
-            }
-            return number;
+        for span in constant_spans(found) {
+            hasher.write(&text[span.clone()]);
         }
-        let number = self.sites.len() as u32;
+        let hash = hasher.finish();
+        let is_same =
+            |entry: &TableEntry| entry.hash == hash && self.is_site(entry.site, shape, text, found);
+        if let Some(&TableEntry { site, .. }) = self.table.find(hash, is_same) {
+            if self.sites[site as usize].first_step == UNKNOWN {
+                self.add_steps(site as usize, text, start, found);
+            }
+            return site;
+        }
+        let site = self.sites.len() as u32;
         self.table
-            .insert_unique(hash, (hash, number), |&(hash, _)| hash);
+            .insert_unique(hash, TableEntry { hash, site }, |entry| entry.hash);
         self.add(shape, text, found);
-        number
+        site
+    }
+
+    /// Whether an event has the shape and constants of this site.
+    #[inline(always)]
+    fn is_site(&self, site: u32, shape: u32, text: &[u8], found: &[Found]) -> bool {
+        let site = &self.sites[site as usize];
+        if site.shape != shape {
+            return false;
+        }
+        let constants = &self.constants[site.first_constant as usize..];
+        constant_spans(found).zip(constants).all(|(span, known)| {
+            let known_at = known.span.start as usize;
+            span.len() == known.span.len()
+                && is_at(&self.text, known_at, span.len(), text, span.start)
+        })
     }
 
     fn add(&mut self, shape: u32, text: &[u8], found: &[Found]) {
@@ -92,15 +113,16 @@ impl SeenSites {
             first_step: UNKNOWN,
             first_constant: self.constants.len() as u32,
         });
-        for (position, Found { span, .. }) in found
-            .iter()
-            .enumerate()
-            .filter(|(_, found)| !found.class.varies())
-        {
+        for (position, Found { class, span }) in found.iter().enumerate() {
+            if class.varies() {
+                continue;
+            }
             let start = self.text.len() as u32;
             self.text.extend_from_slice(&text[span.clone()]);
-            self.constants
-                .push((start..self.text.len() as u32, position as u32));
+            self.constants.push(StoredConstant {
+                span: start..self.text.len() as u32,
+                position: position as u32,
+            });
             // A number shows that it is whole only by what follows it.
             self.text.push(b',');
         }
@@ -142,28 +164,33 @@ impl SeenSites {
             .get(self.sites.get(site as usize)?.first_step as usize..)?;
         draft.begin();
         for step in steps {
+            // One bounds check covers both the fixed text and the value after it.
             let ahead: &[u8; 2 * BLOCK] = text.get(at..at + 2 * BLOCK)?.try_into().ok()?;
             let Some(class) = step.class else {
-                blocks_agree(&step.text, ahead.first_chunk()?, BLOCK).then_some(())?;
+                if !blocks_agree(&step.text, ahead.first_chunk()?, BLOCK) {
+                    return None;
+                }
                 at += BLOCK;
                 continue;
             };
+            // The remainders by `BLOCK` change nothing, but spare further bounds checks.
             let length = usize::from(step.length) % BLOCK;
-            blocks_agree(&step.text, ahead.first_chunk()?, length).then_some(())?;
+            if !blocks_agree(&step.text, ahead.first_chunk()?, length) {
+                return None;
+            }
             at += length;
-            let window: &Window = ahead[length..].first_chunk()?;
+            let value: &Lookahead = ahead[length..].first_chunk()?;
+            let is_whole = |&length: &usize| ends_at(value, length % BLOCK);
             let quick = match class {
-                Class::Slot(SlotType::Int) => {
-                    read_short_int(window).map(|(bits, length)| (draft.slots.push(bits), length).1)
-                }
-                Class::Start => draft
-                    .start
-                    .read_quickly(window)
-                    .filter(|&length| ends_at(window, length % BLOCK)),
-                Class::Duration => draft
-                    .duration
-                    .read_quickly(window)
-                    .filter(|&length| ends_at(window, length % BLOCK)),
+                Class::Slot(SlotType::Int) => match read_short_int(value) {
+                    Some((bits, length)) => {
+                        draft.slots.push(bits);
+                        Some(length)
+                    }
+                    None => None,
+                },
+                Class::Start => draft.start.read_quickly(value).filter(is_whole),
+                Class::Duration => draft.duration.read_quickly(value).filter(is_whole),
                 Class::End => break,
                 _ => None,
             };
@@ -175,17 +202,20 @@ impl SeenSites {
         Some(at)
     }
 
-    /// The position among its values of each constant of a site, its text, and that text with all that follows.
-    pub fn constants_of(&self, site: usize) -> impl Iterator<Item = (usize, &[u8], &[u8])> + Clone {
+    pub fn constants_of(&self, site: usize) -> impl Iterator<Item = Constant<'_>> + Clone {
         let end = self
             .sites
             .get(site + 1)
             .map_or(self.constants.len(), |next| next.first_constant as usize);
         self.constants[self.sites[site].first_constant as usize..end]
             .iter()
-            .map(|(span, position)| {
-                let rest = &self.text[span.start as usize..];
-                (*position as usize, &rest[..span.len()], rest)
+            .map(|StoredConstant { span, position }| {
+                let onward = &self.text[span.start as usize..];
+                Constant {
+                    position: *position as usize,
+                    text: &onward[..span.len()],
+                    onward,
+                }
             })
     }
 
@@ -193,6 +223,14 @@ impl SeenSites {
         self.text.len()
             + size_of_val(&*self.steps)
             + size_of_val(&*self.constants)
-            + 48 * self.sites.len()
+            + BYTES_PER_SITE * self.sites.len()
     }
+}
+
+#[inline(always)]
+fn constant_spans(found: &[Found]) -> impl Iterator<Item = &Range<usize>> {
+    found
+        .iter()
+        .filter(|found| !found.class.varies())
+        .map(|found| &found.span)
 }

@@ -1,18 +1,16 @@
-//! Writes any batches as strict Chrome JSON.
+//! The top-level object: its values, and the array of events among them.
 
 use std::io::{self, Seek, Write};
 use std::ops::Range;
 
 use tempfile::SpooledTempFile;
 use tracereel_dialects::facts;
-use tracereel_dialects::kineto::DISTRIBUTED;
 use tracereel_json::number::TimePrinter;
-use tracereel_json::{
-    Hole, Style, TemplateBuilder, Text, parse, print, print_in_order, print_text, scan,
-};
-use tracereel_model::{
-    Batch, Copies, Facts, Kind, Notes, Packer, Property, Result, Sink, Site, Value, Window,
-};
+use tracereel_json::{Hole, TemplateBuilder, Text, print_in_order};
+use tracereel_model::{Batch, Copies, Facts, Notes, Property, Result, Sink, Window};
+
+use super::event::add_template;
+use super::member::as_member;
 
 /// Top-level values that wait for the end of the events go to a temporary file past this size.
 const LATE_MEMORY_BYTES: usize = 16 << 20;
@@ -24,6 +22,7 @@ pub struct ChromeSink<W> {
     has_opened_array: bool,
     /// Top-level values that came too late to precede the events.
     late: SpooledTempFile,
+    /// Those of the properties so far.
     keys: Vec<String>,
     facts: Facts,
 }
@@ -43,11 +42,12 @@ impl<W: Write + Send> ChromeSink<W> {
 
     /// Writes the start of a member that precedes the events, or is their array.
     fn put_early(&mut self, member: &[u8]) -> Result<()> {
-        self.output.write_all(if self.has_opened_object {
+        let separator = if self.has_opened_object {
             b",\n"
         } else {
             b"{\n"
-        })?;
+        };
+        self.output.write_all(separator)?;
         self.has_opened_object = true;
         Ok(self.output.write_all(member)?)
     }
@@ -78,7 +78,8 @@ impl<W: Write + Send> ChromeSink<W> {
         let templates = templates.finish();
         let rows = &batch.rows;
         let render = |range: &Range<usize>, out: &mut Text| {
-            let (mut starts, mut durations) = (TimePrinter::default(), TimePrinter::default());
+            let mut starts = TimePrinter::default();
+            let mut durations = TimePrinter::default();
             for row in range.clone() {
                 templates.render(
                     rows.sites[row] as usize,
@@ -113,18 +114,17 @@ impl<W: Write + Send> ChromeSink<W> {
 
 impl<W: Write + Send> Sink for ChromeSink<W> {
     fn write_batch(&mut self, batch: &Batch) -> Result<()> {
-        batch
-            .properties
-            .iter()
-            .try_for_each(|property| self.add_property(property))?;
+        for property in &batch.properties {
+            self.add_property(property)?;
+        }
         self.facts.absorb(&batch.facts);
         batch.for_each_window(Copies::PerSite, |window| self.write_window(batch, window))
     }
 
     fn close(&mut self) -> Result<Notes> {
-        facts::unstated(&self.facts, &self.keys)
-            .iter()
-            .try_for_each(|property| self.add_property(property))?;
+        for property in facts::unstated(&self.facts, &self.keys) {
+            self.add_property(&property)?;
+        }
         if !self.has_opened_array {
             self.open_array()?;
         }
@@ -137,72 +137,30 @@ impl<W: Write + Send> Sink for ChromeSink<W> {
     }
 }
 
-/// A property as a member of the top-level object.
-fn as_member(Property { key, json }: &Property) -> Vec<u8> {
-    let mut member = Vec::new();
-    print_text(&mut member, key);
-    member.extend_from_slice(b": ");
-    let padded = [json.as_bytes(), b" "].concat();
-    let mut packer = Packer::default();
-    // HolisticTraceAnalysis finds the rank only if a space follows its colon, and many parsers refuse half a surrogate pair.
-    let needs_respelling = key == DISTRIBUTED || json.contains("\\ud") || json.contains("\\uD");
-    if scan(&padded, 0, drop) != Ok(json.len()) || key == "traceEvents" {
-        print_text(&mut member, json);
-    } else if needs_respelling && parse(&padded, &mut packer).is_some() {
-        print(&mut member, packer.value(), Style::Spaced);
-    } else {
-        member.extend_from_slice(json.as_bytes());
-    }
-    member
-}
+#[cfg(test)]
+mod tests {
+    use tracereel_builder::BatchBuilder;
+    use tracereel_model::NewEvent;
 
-fn add_template(templates: &mut TemplateBuilder, site: Site<'_>) {
-    let (record, layout) = (site.record(), site.layout());
-    let phase = char::from(site.kind().0).to_string();
-    let identity = [
-        (
-            "ph",
-            (site.kind() != Kind::NONE).then_some(Value::Text(&phase)),
-        ),
-        ("cat", site.value(record.category)),
-        ("name", site.value(record.name)),
-        ("pid", site.value(record.track.process)),
-        ("tid", site.value(record.track.thread)),
-    ];
-    let times = [
-        ("ts", layout.has_start.then_some(Hole::Start)),
-        ("dur", layout.has_duration.then_some(Hole::Duration)),
-    ];
-    let is_overridden = |key| {
-        identity
-            .iter()
-            .any(|&(name, value)| name == key && value.is_some())
-            || times
-                .iter()
-                .any(|&(name, hole)| name == key && hole.is_some())
-    };
-    let mut separator: &[u8] = b",\n{";
-    let mut add_key = |templates: &mut TemplateBuilder, key| {
-        templates
-            .text()
-            .extend_from_slice(std::mem::replace(&mut separator, b","));
-        print_text(templates.text(), key);
-        templates.text().push(b':');
-    };
-    for (key, value) in identity
-        .iter()
-        .filter_map(|&(key, value)| Some((key, value?)))
-    {
-        add_key(templates, key);
-        templates.value(value);
+    use super::*;
+
+    #[test]
+    fn a_value_that_comes_after_events_follows_their_array() {
+        let mut output = Vec::new();
+        let mut sink = ChromeSink::new(&mut output);
+        let mut builder = BatchBuilder::default();
+        builder.push(&NewEvent::span("a", 1500, 2000).on(1, 2));
+        sink.write_batch(&builder.take()).unwrap();
+        builder.push_property(Property {
+            key: "late".to_owned(),
+            json: "1".to_owned(),
+        });
+        sink.write_batch(&builder.take()).unwrap();
+        sink.close().unwrap();
+        let event = r#"{"ph":"X","name":"a","pid":1,"tid":2,"ts":1.5,"dur":2}"#;
+        assert_eq!(
+            String::from_utf8(output).unwrap(),
+            format!("{{\n\"traceEvents\": [\n{event}\n],\n\"late\": 1\n}}\n")
+        );
     }
-    for (key, hole) in times.iter().filter_map(|&(key, hole)| Some((key, hole?))) {
-        add_key(templates, key);
-        templates.hole(hole);
-    }
-    for (key, value) in site.fields().filter(|&(key, _)| !is_overridden(key)) {
-        add_key(templates, key);
-        templates.value(value);
-    }
-    templates.text().push(b'}');
 }

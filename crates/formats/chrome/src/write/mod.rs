@@ -1,0 +1,7 @@
+//! Writes any batches as strict Chrome JSON.
+
+mod event;
+mod member;
+mod sink;
+
+pub use sink::ChromeSink;
