@@ -1,3 +1,5 @@
+//! The bytes of a whole capture, and the frames in them.
+
 use std::fs::File;
 use std::ops::Deref;
 
@@ -11,6 +13,12 @@ pub enum Bytes {
     Owned(Vec<u8>),
 }
 
+/// A frame and its payload, both of which have passed their checksums.
+pub struct CheckedFrame<'a> {
+    pub frame: Frame,
+    pub payload: &'a [u8],
+}
+
 impl Bytes {
     pub fn map(file: &File) -> Result<Self> {
         #[allow(unsafe_code)]
@@ -19,19 +27,16 @@ impl Bytes {
         Ok(Self::Mapped(unsafe { Mmap::map(file) }?))
     }
 
-    /// The frame at `offset` and its payload, both checked.
-    pub fn frame_at(&self, offset: u64) -> Result<(Frame, &[u8])> {
+    pub fn frame_at(&self, offset: u64) -> Result<CheckedFrame<'_>> {
         let rest = usize::try_from(offset)
             .ok()
             .and_then(|offset| self.get(offset..))
             .unwrap_or_default();
         let frame = Frame::from_bytes(rest).map_err(|error| error.at(offset))?;
-        Ok((
-            frame,
-            frame
-                .checked_payload(&rest[FRAME_BYTES..])
-                .map_err(|error| error.at(offset))?,
-        ))
+        let payload = frame
+            .checked_payload(&rest[FRAME_BYTES..])
+            .map_err(|error| error.at(offset))?;
+        Ok(CheckedFrame { frame, payload })
     }
 
     /// Lets the pages of a chunk that has been decoded go, so that resident memory does not grow with the file.

@@ -1,3 +1,5 @@
+//! Reads a capture's chunks in any order, by its index.
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,8 +8,8 @@ use tracereel_codec::frame::{self, FOOTER_BYTES, FRAME_BYTES};
 use tracereel_codec::{ChunkEntry, Index, decode_chunk};
 use tracereel_model::{Batch, ChunkOutline, Error, Result, Span, Summary, Trace};
 
-use crate::StreamReader;
-use crate::bytes::Bytes;
+use crate::bytes::{Bytes, CheckedFrame};
+use crate::stream::StreamReader;
 
 /// A whole capture, whose chunks can be read in any order and from any thread.
 ///
@@ -25,13 +27,10 @@ impl Capture {
     /// Truncation, corruption and a newer format are told apart by [`Error::kind`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let capture = File::open(path)
-            .map_err(Error::from)
-            .and_then(|file| Self::from_file(&file));
-        Ok(Self {
-            path: Some(path.to_owned()),
-            ..capture.map_err(|error| error.in_file(path))?
-        })
+        let file = File::open(path).map_err(|error| Error::from(error).in_file(path))?;
+        let mut capture = Self::from_file(&file).map_err(|error| error.in_file(path))?;
+        capture.path = Some(path.to_owned());
+        Ok(capture)
     }
 
     /// Maps an open file, which can be closed afterwards.
@@ -74,23 +73,22 @@ impl Capture {
 
     /// Checks and decodes one of the [`chunks`](Self::chunks).
     pub fn read_chunk(&self, entry: &ChunkEntry) -> Result<Batch> {
-        let batch = self
-            .bytes
-            .frame_at(entry.offset)
-            .and_then(|(frame, payload)| {
-                if frame.outline != Some(entry.outline) {
-                    return Err(Error::corrupt(
-                        "a chunk is not the one that the index lists",
-                    ));
-                }
-                let batch = decode_chunk(payload, entry.outline.events);
-                self.bytes.release(entry.offset, payload.len());
-                batch
-            });
-        batch.map_err(|error| Error {
+        self.decode(entry).map_err(|error| Error {
             path: self.path.clone(),
             ..error.at(entry.offset)
         })
+    }
+
+    fn decode(&self, entry: &ChunkEntry) -> Result<Batch> {
+        let CheckedFrame { frame, payload } = self.bytes.frame_at(entry.offset)?;
+        if frame.outline != Some(entry.outline) {
+            return Err(Error::corrupt(
+                "a chunk is not the one that the index lists",
+            ));
+        }
+        let batch = decode_chunk(payload, entry.outline.events);
+        self.bytes.release(entry.offset, payload.len());
+        batch
     }
 
     /// Every batch, in order.
@@ -121,11 +119,40 @@ impl Trace for Capture {
     }
 }
 
+/// The index that the footer points to, if both are sound and nothing lies between them.
 fn read_index(bytes: &Bytes) -> Option<Index> {
     let footer_offset = bytes.len().checked_sub(FOOTER_BYTES)?;
     let offset = frame::read_footer(&bytes[footer_offset..]).ok()?;
-    let (frame, payload) = bytes.frame_at(offset).ok()?;
-    let is_last =
-        frame.outline.is_none() && offset as usize + FRAME_BYTES + payload.len() == footer_offset;
-    is_last.then(|| Index::decode(payload).ok())?
+    let CheckedFrame { frame, payload } = bytes.frame_at(offset).ok()?;
+    let frame_end = offset as usize + FRAME_BYTES + payload.len();
+    if frame.outline.is_some() || frame_end != footer_offset {
+        return None;
+    }
+    Index::decode(payload).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::two_chunks;
+
+    #[test]
+    fn a_chunk_is_read_only_by_its_own_entry() {
+        let capture = Capture::from_bytes(two_chunks()).unwrap();
+        let mut entry = capture.chunks()[1];
+        assert_eq!(capture.read_chunk(&entry).unwrap().rows.starts, [2000]);
+        entry.offset = capture.chunks()[0].offset;
+        let error = capture.read_chunk(&entry).unwrap_err();
+        assert!(
+            error
+                .to_string()
+                .contains("not the one that the index lists")
+        );
+    }
+
+    #[test]
+    fn a_missing_file_is_named() {
+        let error = Capture::open("no such.reel").err().unwrap();
+        assert_eq!(error.path, Some(PathBuf::from("no such.reel")));
+    }
 }

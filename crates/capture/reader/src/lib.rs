@@ -22,8 +22,11 @@
 
 mod bytes;
 mod capture;
+mod part;
 mod salvage;
 mod stream;
+#[cfg(test)]
+mod testing;
 
 pub use capture::Capture;
 pub use salvage::{Piece, Salvage};

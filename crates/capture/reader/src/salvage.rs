@@ -1,14 +1,15 @@
-use std::borrow::Cow;
+//! Finds what is whole in a damaged capture.
+
 use std::collections::VecDeque;
 use std::fs::File;
 
 use memchr::memmem;
 use tracereel_codec::frame::{self, FOOTER_BYTES, FRAME_BYTES, Frame, HEADER_BYTES, MARKER};
-use tracereel_codec::mend::{self, Flip};
 use tracereel_codec::{ChunkEntry, Index, decode_chunk};
-use tracereel_model::{Batch, Error, ErrorKind, Result, Summary};
+use tracereel_model::{Batch, ChunkOutline, Error, ErrorKind, Result, Summary};
 
 use crate::bytes::Bytes;
+use crate::part::Part;
 
 /// What a [`Salvage`] scan finds next.
 #[derive(Debug)]
@@ -46,59 +47,6 @@ pub struct Salvage {
     is_done: bool,
 }
 
-/// A part of the file, with any flipped bit mended.
-struct Part<'a> {
-    bytes: Cow<'a, [u8]>,
-    offset: u64,
-    flip: Option<Flip>,
-}
-
-impl<'a> Part<'a> {
-    /// The header or footer at `offset`, as far as the file has it.
-    fn sealed(file: &'a [u8], offset: u64, length: usize) -> Self {
-        let rest = file.get(offset as usize..).unwrap_or_default();
-        let bytes = rest.get(..length);
-        match bytes.and_then(mend::sealed) {
-            Some(mended) => Self {
-                bytes: mended.bytes.into(),
-                offset,
-                flip: Some(mended.flip),
-            },
-            None => Self {
-                bytes: bytes.unwrap_or(rest).into(),
-                offset,
-                flip: None,
-            },
-        }
-    }
-
-    fn payload(file: &'a [u8], offset: u64, frame: &Frame) -> Result<Self> {
-        let rest = &file[offset as usize..];
-        match frame.checked_payload(rest) {
-            Ok(bytes) => Ok(Self {
-                bytes: bytes.into(),
-                offset,
-                flip: None,
-            }),
-            Err(error) => {
-                let mended = mend::payload(frame, rest).ok_or(error)?;
-                Ok(Self {
-                    bytes: mended.bytes.into(),
-                    offset,
-                    flip: Some(mended.flip),
-                })
-            }
-        }
-    }
-
-    /// The report of its flipped bit.
-    fn report(&self) -> Option<Piece> {
-        let Flip { byte, bit } = self.flip?;
-        let fault = Error::from(ErrorKind::FlippedBit { bit }).at(self.offset + byte as u64);
-        Some(Piece::Damaged { fault, bytes: 0 })
-    }
-}
-
 impl Salvage {
     /// Maps an open file.
     ///
@@ -126,15 +74,16 @@ impl Salvage {
             has_excess: false,
             is_done: false,
         };
-        match frame::check_header(&Part::sealed(&scan.bytes, 0, HEADER_BYTES).bytes) {
-            Err(error) if matches!(error.kind, ErrorKind::TooNew { .. }) => Err(error),
-            Err(error)
-                if matches!(error.kind, ErrorKind::Invalid(_)) && scan.next_frame(0).is_none() =>
-            {
-                Err(error)
+        let header = Part::sealed(&scan.bytes, 0, HEADER_BYTES);
+        if let Err(error) = frame::check_header(&header.bytes) {
+            match error.kind {
+                ErrorKind::TooNew { .. } => return Err(error),
+                // Without the magic, it takes a sound frame to show that this is a capture.
+                ErrorKind::Invalid(_) if scan.next_frame(0).is_none() => return Err(error),
+                _ => {}
             }
-            _ => Ok(scan),
         }
+        Ok(scan)
     }
 
     /// What the intact chunks so far add up to.
@@ -157,31 +106,32 @@ impl Salvage {
         if self.has_every_chunk() {
             return Some(0);
         }
-        Some(
-            self.stored
-                .as_ref()?
-                .summary
-                .events()
-                .saturating_sub(self.summary().events()),
-        )
+        let written = self.stored.as_ref()?.summary.events();
+        Some(written.saturating_sub(self.summary().events()))
+    }
+
+    /// The frame whose header is at `offset`, if that is sound or can be mended.
+    fn frame_at(&self, offset: u64) -> Option<Frame> {
+        Frame::from_bytes(&Part::sealed(&self.bytes, offset, FRAME_BYTES).bytes).ok()
     }
 
     /// Where the next frame with a sound header starts.
     fn next_frame(&self, from: u64) -> Option<u64> {
         let markers = memmem::find_iter(self.bytes.get(from as usize..)?, &MARKER);
-        let is_frame = |&offset: &u64| {
-            Frame::from_bytes(&Part::sealed(&self.bytes, offset, FRAME_BYTES).bytes).is_ok()
-        };
-        markers.map(|at| from + at as u64).find(is_frame)
+        markers
+            .map(|at| from + at as u64)
+            .find(|&offset| self.frame_at(offset).is_some())
     }
 
     fn read_header(&mut self) -> Result<()> {
+        if self.bytes.len() < HEADER_BYTES {
+            return Err(ErrorKind::Truncated.into());
+        }
         let header = Part::sealed(&self.bytes, 0, HEADER_BYTES);
-        frame::check_header(&header.bytes).map_err(|_| match self.bytes.len() {
-            ..HEADER_BYTES => ErrorKind::Truncated.into(),
-            _ => Error::corrupt("the file header fails its checksum"),
-        })?;
-        self.found.extend(header.report());
+        if frame::check_header(&header.bytes).is_err() {
+            return Err(Error::corrupt("the file header fails its checksum"));
+        }
+        report_flip(&mut self.found, &header);
         self.offset = HEADER_BYTES as u64;
         Ok(())
     }
@@ -191,6 +141,7 @@ impl Salvage {
         let offset = self.offset;
         let header = Part::sealed(&self.bytes, offset, FRAME_BYTES);
         let frame = Frame::from_bytes(&header.bytes)?;
+        // Once something has been passed over, a gap in the numbers is to be expected.
         if frame.number < self.next_number || (self.is_whole && frame.number > self.next_number) {
             return Err(Error::corrupt(format!(
                 "chunk {} is missing or out of order",
@@ -203,22 +154,11 @@ impl Salvage {
         let payload = Part::payload(&self.bytes, offset + FRAME_BYTES as u64, &frame)?;
         let mut batch = None;
         match frame.outline {
-            Some(outline) => batch = Some(decode_chunk(&payload.bytes, outline.events)?),
+            Some(outline) => batch = Some(decode(&payload, frame.number, outline)?),
             None => self.stored = Some(Index::decode(&payload.bytes)?),
         }
-        // Older payloads have no hash, so the span in the header has to vouch for the mending.
-        if let Some(batch) = &batch
-            && payload.flip.is_some()
-            && Some(tracereel_builder::summarise(&mut Summary::default(), batch).span)
-                != frame.outline.map(|outline| outline.span)
-        {
-            return Err(Error::corrupt(format!(
-                "chunk {} fails its checksum",
-                frame.number
-            )));
-        }
-        self.found.extend(header.report());
-        self.found.extend(payload.report());
+        report_flip(&mut self.found, &header);
+        report_flip(&mut self.found, &payload);
         self.bytes.release(offset, frame.payload_bytes);
         self.next_number = frame.number.saturating_add(1);
         self.offset = payload.offset + frame.payload_bytes as u64;
@@ -238,32 +178,37 @@ impl Salvage {
         if frame::read_footer(&footer.bytes)? != index_offset || self.has_excess {
             return Err(Error::corrupt("other bytes follow the index"));
         }
-        self.found.extend(footer.report());
+        report_flip(&mut self.found, &footer);
         self.offset += FOOTER_BYTES as u64;
-        let checkpoint = self
-            .summary()
-            .checkpoint
-            .filter(|_| self.summary().has_original());
-        let is_listed = self.stored.as_ref().is_some_and(|stored| {
-            stored.chunks == self.rebuilt.chunks && stored.summary.checkpoint == checkpoint
-        });
-        if self.is_whole && !is_listed {
+        if self.is_whole && !self.index_matches_chunks() {
             return Err(Error::corrupt("the index does not match the chunks").at(index_offset));
         }
         Ok(())
+    }
+
+    fn index_matches_chunks(&self) -> bool {
+        let summary = self.summary();
+        // An index has a checkpoint only for an original that is whole.
+        let checkpoint = summary.checkpoint.filter(|_| summary.has_original());
+        self.stored.as_ref().is_some_and(|stored| {
+            stored.chunks == self.rebuilt.chunks && stored.summary.checkpoint == checkpoint
+        })
     }
 
     /// Reports the stretch from the offset to the next frame, and moves there.
     fn pass_over(&mut self, fault: Error) {
         let start = self.offset;
         // A frame that follows a gap may itself be sound, so it gets a second try.
-        let frame = Frame::from_bytes(&Part::sealed(&self.bytes, start, FRAME_BYTES).bytes);
-        let follows_gap =
-            self.is_whole && frame.is_ok_and(|frame| start == 0 || frame.number > self.next_number);
-        let resume = match self.is_done {
-            true => None,
-            false if follows_gap => Some(start),
-            false => self.next_frame(start + 1),
+        let follows_gap = self.is_whole
+            && self
+                .frame_at(start)
+                .is_some_and(|frame| start == 0 || frame.number > self.next_number);
+        let resume = if self.is_done {
+            None
+        } else if follows_gap {
+            Some(start)
+        } else {
+            self.next_frame(start + 1)
         };
         self.is_whole = false;
         self.is_done = resume.is_none();
@@ -291,5 +236,52 @@ impl Iterator for Salvage {
             }
         }
         self.found.pop_front()
+    }
+}
+
+/// Decodes the payload of the chunk with this number and outline.
+fn decode(payload: &Part<'_>, number: u32, outline: ChunkOutline) -> Result<Batch> {
+    let batch = decode_chunk(&payload.bytes, outline.events)?;
+    // Older payloads have no hash, so the span in the header has to vouch for the mending.
+    if payload.fault().is_some() {
+        let found = tracereel_builder::summarise(&mut Summary::default(), &batch);
+        if found.span != outline.span {
+            return Err(Error::corrupt(format!("chunk {number} fails its checksum")));
+        }
+    }
+    Ok(batch)
+}
+
+fn report_flip(found: &mut VecDeque<Piece>, part: &Part<'_>) {
+    if let Some(fault) = part.fault() {
+        found.push_back(Piece::Damaged { fault, bytes: 0 });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::two_chunks;
+
+    #[test]
+    fn a_lost_file_header_costs_no_events() {
+        let mut bytes = two_chunks();
+        bytes[..HEADER_BYTES].fill(0);
+        let mut scan = Salvage::from_bytes(bytes).unwrap();
+        let pieces: Vec<_> = scan.by_ref().collect();
+        assert!(matches!(
+            pieces[..],
+            [
+                Piece::Damaged { bytes: 16, .. },
+                Piece::Intact(_),
+                Piece::Intact(_)
+            ]
+        ));
+        assert_eq!(scan.missing_events(), Some(0));
+    }
+
+    #[test]
+    fn a_file_without_any_frame_is_refused() {
+        assert!(Salvage::from_bytes(vec![b'x'; 100]).is_err());
     }
 }

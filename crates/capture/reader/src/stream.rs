@@ -1,3 +1,5 @@
+//! Reads a capture from front to back, without seeking.
+
 use std::io::Read;
 
 use tracereel_codec::decode_chunk;
@@ -11,6 +13,7 @@ pub struct StreamReader<R> {
     input: R,
     buffer: Vec<u8>,
     offset: u64,
+    /// How many frames have been read.
     chunks: u32,
     span: Option<Span>,
     is_done: bool,
@@ -43,11 +46,8 @@ impl<R: Read> StreamReader<R> {
     /// Up to `count` bytes; fewer at the end of the input.
     fn read(&mut self, count: usize) -> Result<&[u8]> {
         self.buffer.clear();
-        self.offset += self
-            .input
-            .by_ref()
-            .take(count as u64)
-            .read_to_end(&mut self.buffer)? as u64;
+        let mut limited = self.input.by_ref().take(count as u64);
+        self.offset += limited.read_to_end(&mut self.buffer)? as u64;
         Ok(&self.buffer)
     }
 
@@ -62,14 +62,19 @@ impl<R: Read> StreamReader<R> {
         self.chunks += 1;
         if frame.outline.is_none() {
             let footer_offset = self.offset;
-            let rest = self.read(FOOTER_BYTES + 1)?;
-            if frame::read_footer(rest).map_err(|error| error.at(footer_offset))? != start
-                || rest.len() > FOOTER_BYTES
-            {
-                return Err(Error::corrupt("other bytes follow the index").at(footer_offset));
-            }
+            self.read_footer(start)
+                .map_err(|error| error.at(footer_offset))?;
         }
         Ok(frame.outline)
+    }
+
+    fn read_footer(&mut self, index_offset: u64) -> Result<()> {
+        // One byte more shows whether the input ends there.
+        let rest = self.read(FOOTER_BYTES + 1)?;
+        if frame::read_footer(rest)? != index_offset || rest.len() > FOOTER_BYTES {
+            return Err(Error::corrupt("other bytes follow the index"));
+        }
+        Ok(())
     }
 
     fn read_batch(&mut self) -> Result<Option<Batch>> {
@@ -88,6 +93,7 @@ impl<R: Read> StreamReader<R> {
 
     /// Why a capture whose index could not be read is not whole.
     pub(crate) fn first_fault(self) -> Error {
+        // No chunk is within no time, so all are checked and none is decoded.
         self.within(Span::NONE)
             .find_map(Result::err)
             .unwrap_or_else(|| Error::corrupt("malformed index"))
@@ -98,11 +104,10 @@ impl<R: Read> Iterator for StreamReader<R> {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
-        let next = if self.is_done {
-            None
-        } else {
-            self.read_batch().transpose()
-        };
+        if self.is_done {
+            return None;
+        }
+        let next = self.read_batch().transpose();
         self.is_done = !matches!(next, Some(Ok(_)));
         next
     }
@@ -111,5 +116,23 @@ impl<R: Read> Iterator for StreamReader<R> {
 impl<R: Read + Send> Source for StreamReader<R> {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         self.next().transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::two_chunks;
+
+    #[test]
+    fn a_byte_after_the_footer_is_one_error_after_every_batch() {
+        let mut bytes = two_chunks();
+        let footer_offset = (bytes.len() - FOOTER_BYTES) as u64;
+        bytes.push(0);
+        let results: Vec<_> = StreamReader::new(&*bytes).unwrap().collect();
+        let [Ok(_), Ok(_), Err(error)] = &results[..] else {
+            panic!("{results:?}")
+        };
+        assert_eq!(error.offset, Some(footer_offset));
     }
 }

@@ -19,8 +19,10 @@ struct Shape {
 impl Shape {
     fn batch(self) -> Batch {
         let string = "s".repeat(self.string_bytes);
-        let first = NewEvent::span("first", 0, 0).arg("string", &*string);
-        let first = (0..self.width).fold(first, |event, key| event.arg(&key.to_string(), 0));
+        let mut first = NewEvent::span("first", 0, 0).arg("string", &*string);
+        for key in 0..self.width {
+            first = first.arg(&key.to_string(), 0);
+        }
         let mut builder = BatchBuilder::default();
         builder.push(&first);
         let mut batch = builder.contents().clone();

@@ -21,9 +21,9 @@ fn dump<'a>(batches: impl IntoIterator<Item = &'a Batch>) -> Vec<String> {
 
 fn capture_of(batches: &[Batch]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new()).unwrap();
-    batches
-        .iter()
-        .for_each(|batch| writer.append(batch).unwrap());
+    for batch in batches {
+        writer.append(batch).unwrap();
+    }
     writer.finish().unwrap()
 }
 
@@ -74,21 +74,17 @@ fn batch() -> impl Strategy<Value = Batch> {
         for (choice, thread, start_ns, duration_ns, args) in events {
             let kind =
                 [Kind::SPAN, Kind::FLOW_START, Kind::COUNTER, Kind(200)][usize::from(choice)];
-            let event = NewEvent {
+            let mut event = NewEvent {
                 start_ns,
                 duration_ns,
                 ..NewEvent::new(kind, ["a", "b", "c"][thread as usize], 0)
             }
             .on(1, thread);
             let keys = ["bytes", "id", "stream", "id"];
-            builder.push(
-                &args
-                    .iter()
-                    .zip(keys)
-                    .fold(event, |event, (&(choice, bits), key)| {
-                        event.arg(key, value(choice, bits))
-                    }),
-            );
+            for ((choice, bits), key) in args.into_iter().zip(keys) {
+                event = event.arg(key, value(choice, bits));
+            }
+            builder.push(&event);
         }
         builder.take()
     })
@@ -129,42 +125,44 @@ fn absent_differs_from_zero_and_unknown_values_survive() {
         .write(&NewEvent::instant("i", 0).category("not yet invented"))
         .unwrap();
     let batches = mapped(&writer.finish().unwrap()).unwrap();
-    let (kernel, instant) = (batches[0].event(0), batches[0].event(1));
-    assert_eq!(
-        (kernel.kernel(), kernel.device(), kernel.duration_ns()),
-        (Some(&stats), Some(device), Some(0))
-    );
+    let kernel = batches[0].event(0);
+    assert_eq!(kernel.kernel(), Some(&stats));
+    assert_eq!(kernel.device(), Some(device));
+    assert_eq!(kernel.duration_ns(), Some(0));
     assert_eq!(kernel.kernel().unwrap().get(KernelStat::UsedVgprs), None);
     assert_eq!(kernel.arg("dims"), Some(dims.value()));
-    assert_eq!(
-        (instant.category(), instant.duration_ns(), instant.device()),
-        ("not yet invented", None, None)
-    );
+    let instant = batches[0].event(1);
+    assert_eq!(instant.category(), "not yet invented");
+    assert_eq!(instant.duration_ns(), None);
+    assert_eq!(instant.device(), None);
+}
+
+struct Sample {
+    bytes: Vec<u8>,
+    /// The events of each chunk, as text.
+    chunks: Vec<Vec<String>>,
 }
 
 /// Three chunks, a thousand nanoseconds apart.
-fn sample() -> (Vec<u8>, Vec<Vec<String>>) {
+fn sample() -> Sample {
     let chunk = |index: i64| {
         let mut builder = BatchBuilder::default();
-        (0..5).for_each(|step| {
-            _ = builder.push(
-                &NewEvent::span("step", index * 1000 + step * 10, 7)
-                    .on(1, 2)
-                    .arg("n", step),
-            )
-        });
+        for step in 0..5 {
+            let event = NewEvent::span("step", index * 1000 + step * 10, 7);
+            builder.push(&event.on(1, 2).arg("n", step));
+        }
         builder.take()
     };
     let batches = [0, 1, 2].map(chunk);
-    (
-        capture_of(&batches),
-        batches.iter().map(|batch| dump([batch])).collect(),
-    )
+    Sample {
+        bytes: capture_of(&batches),
+        chunks: batches.iter().map(|batch| dump([batch])).collect(),
+    }
 }
 
 #[test]
 fn chunks_are_skipped_by_time() {
-    let (bytes, chunks) = sample();
+    let Sample { bytes, chunks } = sample();
     let span = Span {
         start_ns: 1000,
         end_ns: 1500,
@@ -194,7 +192,7 @@ fn a_pipe_may_deliver_one_byte_at_a_time() {
             self.0.read(&mut buffer[..count])
         }
     }
-    let (bytes, chunks) = sample();
+    let Sample { bytes, chunks } = sample();
     assert_eq!(
         dump(
             &StreamReader::new(Trickle(&bytes))
@@ -206,8 +204,14 @@ fn a_pipe_may_deliver_one_byte_at_a_time() {
     );
 }
 
-/// The chunks that recovery keeps, each of which must be one that was written, and how many faults it finds.
-fn salvage(bytes: &[u8], chunks: &[Vec<String>]) -> (usize, usize) {
+#[derive(Debug, PartialEq)]
+struct Salvaged {
+    kept: usize,
+    faults: usize,
+}
+
+/// Counts the chunks that recovery keeps, each of which must be one that was written, and its faults.
+fn salvage(bytes: &[u8], chunks: &[Vec<String>]) -> Salvaged {
     let pieces: Vec<_> = Salvage::from_bytes(bytes.to_vec()).unwrap().collect();
     let intact: Vec<_> = pieces
         .iter()
@@ -220,12 +224,15 @@ fn salvage(bytes: &[u8], chunks: &[Vec<String>]) -> (usize, usize) {
         })
         .collect();
     assert!(intact.iter().all(|events| chunks.contains(events)));
-    (intact.len(), pieces.len() - intact.len())
+    Salvaged {
+        kept: intact.len(),
+        faults: pieces.len() - intact.len(),
+    }
 }
 
 #[test]
 fn a_capture_cut_at_any_length_is_truncated_and_keeps_its_whole_chunks() {
-    let (bytes, chunks) = sample();
+    let Sample { bytes, chunks } = sample();
     let entries = Capture::from_bytes(bytes.clone())
         .unwrap()
         .chunks()
@@ -240,7 +247,7 @@ fn a_capture_cut_at_any_length_is_truncated_and_keeps_its_whole_chunks() {
                 "{length}: {error}"
             );
         }
-        let (kept, faults) = salvage(&bytes[..length], &chunks);
+        let Salvaged { kept, faults } = salvage(&bytes[..length], &chunks);
         assert!(
             kept >= entries[1..]
                 .iter()
@@ -254,7 +261,7 @@ fn a_capture_cut_at_any_length_is_truncated_and_keeps_its_whole_chunks() {
 
 #[test]
 fn any_flipped_bit_is_corruption_and_is_mended() {
-    let (mut bytes, chunks) = sample();
+    let Sample { mut bytes, chunks } = sample();
     for bit in 0..bytes.len() * 8 {
         bytes[bit / 8] ^= 1 << (bit % 8);
         for error in [mapped(&bytes).unwrap_err(), streamed(&bytes).unwrap_err()] {
@@ -263,7 +270,11 @@ fn any_flipped_bit_is_corruption_and_is_mended() {
                 "{bit}: {error}"
             );
         }
-        assert_eq!(salvage(&bytes, &chunks), (3, 1), "{bit}");
+        assert_eq!(
+            salvage(&bytes, &chunks),
+            Salvaged { kept: 3, faults: 1 },
+            "{bit}"
+        );
         let mut pieces = Salvage::from_bytes(bytes.clone()).unwrap();
         let is_named = pieces.any(|piece| match piece {
             Piece::Damaged {
@@ -284,10 +295,10 @@ fn any_flipped_bit_is_corruption_and_is_mended() {
 
 #[test]
 fn any_wrong_byte_costs_at_most_one_chunk() {
-    let (mut bytes, chunks) = sample();
+    let Sample { mut bytes, chunks } = sample();
     for byte in 0..bytes.len() {
         bytes[byte] ^= 0xff;
-        let (kept, faults) = salvage(&bytes, &chunks);
+        let Salvaged { kept, faults } = salvage(&bytes, &chunks);
         assert!(kept >= 2 && faults > 0, "{byte}");
         bytes[byte] ^= 0xff;
     }
@@ -295,26 +306,25 @@ fn any_wrong_byte_costs_at_most_one_chunk() {
 
 #[test]
 fn a_chunk_that_passes_its_checksum_but_does_not_decode_counts_as_lost() {
-    let (bytes, _) = sample();
+    let Sample { bytes, .. } = sample();
     let entries = Capture::from_bytes(bytes.clone())
         .unwrap()
         .chunks()
         .to_vec();
-    let (start, end) = (entries[1].offset as usize, entries[2].offset as usize);
+    let start = entries[1].offset as usize;
+    let end = entries[2].offset as usize;
     let payload = vec![0xff; end - start - FRAME_BYTES];
     let frame = Frame::new(Some(entries[1].outline), 1, &payload).to_bytes();
     let mut scan =
         Salvage::from_bytes([&bytes[..start], &frame, &payload, &bytes[end..]].concat()).unwrap();
     assert_eq!(scan.by_ref().count(), 3);
-    assert_eq!(
-        (scan.has_every_chunk(), scan.missing_events()),
-        (false, Some(5))
-    );
+    assert!(!scan.has_every_chunk());
+    assert_eq!(scan.missing_events(), Some(5));
 }
 
 #[test]
 fn a_chunk_that_was_taken_out_is_noticed() {
-    let (mut bytes, chunks) = sample();
+    let Sample { mut bytes, chunks } = sample();
     let entries = Capture::from_bytes(bytes.clone())
         .unwrap()
         .chunks()
@@ -326,12 +336,12 @@ fn a_chunk_that_was_taken_out_is_noticed() {
             .to_string()
             .contains("chunk 1 is missing")
     );
-    assert_eq!(salvage(&bytes, &chunks).0, 2);
+    assert_eq!(salvage(&bytes, &chunks).kept, 2);
 }
 
 #[test]
 fn a_newer_format_is_told_apart() {
-    let (mut bytes, _) = sample();
+    let Sample { mut bytes, .. } = sample();
     bytes[8] = 2;
     let checksum = crc32fast::hash(&bytes[..12]);
     bytes[12..16].copy_from_slice(&checksum.to_le_bytes());
