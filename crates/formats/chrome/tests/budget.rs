@@ -38,14 +38,26 @@ fn round_trip(parts: &[&str]) -> usize {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 8, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 8,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
-    fn wide_events_many_sites_and_long_strings_come_back(width_bits in 0..16u32, string_bits in 0..22u32, repeats in 1..4usize) {
+    fn wide_events_many_sites_and_long_strings_come_back(
+        width_bits in 0..16u32,
+        string_bits in 0..22u32,
+        repeats in 1..4usize,
+    ) {
         let numbers: String = (0..1 << width_bits).map(|key| format!(r#","{key:x}":1"#)).collect();
         let string = "s".repeat(1 << (string_bits * string_bits / 21));
         let events = (30 << 20) / (numbers.len() + string.len() + 50);
-        let event = |row: usize| format!(r#"{{"ph":"i","ts":{row},"args":{{"id":"{string}{}"{numbers}}}}}"#, row / repeats);
+        let event = |row: usize| {
+            let id = row / repeats;
+            format!(r#"{{"ph":"i","ts":{row},"args":{{"id":"{string}{id}"{numbers}}}}}"#)
+        };
         let json = (0..events).map(event).collect::<Vec<_>>().join(",\n");
         prop_assert_eq!(round_trip(&["[", &json, "]"]), events);
     }

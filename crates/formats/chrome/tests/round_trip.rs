@@ -92,7 +92,12 @@ fn trace() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 400,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn valid_traces_come_back(json in trace()) {
@@ -100,7 +105,10 @@ proptest! {
     }
 
     #[test]
-    fn mangled_traces_come_back_or_are_refused(json in trace(), edits in prop::collection::vec((any::<prop::sample::Index>(), r#"[\]\[{}",:\\\n]?"#), 1..4)) {
+    fn mangled_traces_come_back_or_are_refused(
+        json in trace(),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), r#"[\]\[{}",:\\\n]?"#), 1..4),
+    ) {
         let mut json = json.into_bytes();
         for (place, replacement) in edits {
             let at = place.index(json.len());

@@ -75,7 +75,7 @@ mod tests {
         assert_eq!(time.ns, 1_712_345_678_901_234_500);
         assert!(time.decimals == 2 && time.is_padded);
         assert_eq!(length, 19);
-        assert_eq!(read("1.2345").unwrap().1, 5);
+        assert!(matches!(read("1.2345"), Some((_, 5))));
         assert!(
             ["-1", "01", "1.", ".5"]
                 .iter()

@@ -209,7 +209,8 @@ impl Draft {
     }
 }
 
-/// Where the value at `at` ends, unless it is deep: near the limits, only the tokenizer knows enough of the whole event.
+/// Where the value at `at` ends, unless it is deep.
+/// Near the limits, only the tokenizer knows enough of the whole event.
 #[inline(always)]
 fn shallow_value_end(text: &[u8], at: usize) -> Option<usize> {
     let mut depth = 0;

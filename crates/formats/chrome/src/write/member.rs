@@ -11,7 +11,8 @@ pub fn as_member(Property { key, json }: &Property) -> Vec<u8> {
     // A number shows that it is whole only by what follows it.
     let padded = [json.as_bytes(), b" "].concat();
     let mut packer = Packer::default();
-    // HolisticTraceAnalysis finds the rank only if a space follows its colon, and many parsers refuse half a surrogate pair.
+    // HolisticTraceAnalysis finds the rank only if a space follows its colon,
+    // and many parsers refuse half a surrogate pair.
     let needs_respelling = key == DISTRIBUTED || json.contains("\\ud") || json.contains("\\uD");
     if scan(&padded, 0, drop) != Ok(json.len()) || key == "traceEvents" {
         // As a string, it can neither break the file nor be taken for its events.
