@@ -28,7 +28,11 @@ pub fn batches(source: Result<impl Source>) -> Result<Vec<Batch>> {
 /// The batches of a file that `pack` would accept.
 pub fn packable(bytes: &[u8]) -> Result<Vec<Batch>> {
     if tracereel_perfetto::looks_like_perfetto(bytes) {
-        batches(PerfettoSource::new(bytes, Keep::Bytes, &std::env::temp_dir()))
+        batches(PerfettoSource::new(
+            bytes,
+            Keep::Bytes,
+            &std::env::temp_dir(),
+        ))
     } else {
         batches(ChromeSource::new(bytes, bytes.len()))
     }
@@ -114,7 +118,11 @@ pub fn chrome(bytes: &[u8]) {
 
 /// Any bytes, as a Perfetto trace.
 pub fn perfetto(bytes: &[u8]) {
-    convert_if_readable(PerfettoSource::new(bytes, Keep::Bytes, &std::env::temp_dir()));
+    convert_if_readable(PerfettoSource::new(
+        bytes,
+        Keep::Bytes,
+        &std::env::temp_dir(),
+    ));
 }
 
 /// Any bytes, as CSV from one of AMD's profilers.

@@ -47,6 +47,12 @@ impl Batch {
         self.is_empty() && self.properties.is_empty() && self.facts == Facts::default()
     }
 
+    /// What it counts for among batches that are kept. One of many small values counts as more than
+    /// its size, since those leave the heap in pieces.
+    pub fn weight_in_bytes(&self) -> usize {
+        self.size_in_bytes().max(self.filling_bytes())
+    }
+
     /// Roughly the memory in use.
     pub fn size_in_bytes(&self) -> usize {
         self.memory_bytes()

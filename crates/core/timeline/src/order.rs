@@ -136,7 +136,7 @@ impl<'a> TimeOrder<'a> {
     fn cached_bytes(&self) -> usize {
         self.cache
             .iter()
-            .map(|(_, batch)| batch.size_in_bytes())
+            .map(|(_, batch)| batch.weight_in_bytes())
             .sum()
     }
 

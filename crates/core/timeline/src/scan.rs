@@ -135,7 +135,7 @@ impl Passes {
                 .collect::<Result<_>>()?;
             for (&index, batch) in indices.iter().zip(batches) {
                 visit(index, &batch, self.trace.summary())?;
-                let with_it = self.cached_bytes + batch.size_in_bytes();
+                let with_it = self.cached_bytes + batch.weight_in_bytes();
                 if with_it <= CACHE_BYTES && self.cache.insert(index, batch).is_none() {
                     self.cached_bytes = with_it;
                 }

@@ -60,7 +60,7 @@ impl Spool {
             let Some(batch) = source.next_batch()? else {
                 return Ok(Arc::new(kept));
             };
-            bytes += batch.size_in_bytes();
+            bytes += batch.weight_in_bytes();
             kept.push(batch);
         }
         let capture = self
