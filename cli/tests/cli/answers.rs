@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use tracereel::model::{Contents, Kind};
 
-use crate::packets::{a_batch_of_padding, argument, begin, end, flow, text};
+use crate::packets::{
+    a_batch_of_padding, argument, begin, end, flow, message, number, packet, text,
+};
 use crate::support::{Folder, column, gzipped};
 
 /// Each row's name, count, total and self time.
@@ -75,6 +77,43 @@ fn a_perfetto_end_closes_the_begin_of_its_name_and_replaces_its_arguments() {
         let json = folder.ok(&["convert", input, "-", "--to", "json"]);
         assert!(json.text().contains(r#""args":{"k":2,"own":5}"#), "{input}");
     }
+}
+
+#[test]
+fn a_perfetto_track_can_be_described_long_after_its_use() {
+    let folder = Folder::new();
+    let thread = message(4, &[number(1, 41), number(2, 42)]);
+    let descriptor = packet(&[message(60, &[number(1, 1), thread])]);
+    for input in short_and_long(&folder, &[begin(1, "a", &[]), end(2, &[])], &[descriptor]) {
+        assert_eq!(
+            column(&folder.rows(input), "span", "thread"),
+            json!(["42"]),
+            "{input}"
+        );
+    }
+}
+
+#[test]
+fn perfetto_ends_that_bring_more_than_a_batch_holds_are_packed_exactly() {
+    const SLICES: u64 = 80;
+    let long = |time: u64| {
+        message(
+            4,
+            &[text(10, "k"), text(6, format!("{time:02}").repeat(400_000))],
+        )
+    };
+    let begins = (0..SLICES).map(|slice| begin(2 * slice, "a", &[]));
+    let ends = (0..SLICES).map(|slice| end(2 * slice + 1, &[long(slice)]));
+    let trace = begins.chain(ends).collect::<Vec<_>>().concat();
+    let folder = Folder::new();
+    folder.write("in", &trace).ok(&["pack", "in"]);
+    assert!(folder.ok(&["unpack", "in.reel", "-o", "-"]).stdout == trace);
+    assert_eq!(
+        totals(&folder, "in.reel"),
+        json!([["a", SLICES, SLICES, SLICES]])
+    );
+    let stored = tracereel::Capture::open(folder.path("in.reel")).unwrap();
+    assert!(stored.chunks()[0].outline.events < SLICES as u32);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use tracereel_timeline::{
 };
 
 use super::counters::LastSamples;
-use super::rules::{Criterion, Rules, SiteCriterion};
+use super::rules::{Criterion, CutRules, SiteCriterion};
 
 // The tags of what arrows are bound by.
 const DROPPED_SLICE: u32 = 0;
@@ -74,7 +74,7 @@ impl Linked {
         index: usize,
         batch: &Batch,
         sites: &[SiteCriterion],
-        rules: &Rules,
+        rules: &CutRules,
     ) -> Result<()> {
         let rows = &batch.rows;
         for (row, &site) in rows.sites.iter().enumerate() {
@@ -87,7 +87,7 @@ impl Linked {
                     bracket,
                     is_admitted,
                 } => {
-                    let time = if is_admitted {
+                    let time = if is_admitted && rules.admits_start(site, start) {
                         rules.selected_time(site)
                     } else {
                         Interval::NEVER

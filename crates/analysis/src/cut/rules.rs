@@ -56,10 +56,19 @@ pub struct SiteCriterion {
     pub holds_points: bool,
 }
 
+/// Which steps a span belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Belonging {
+    /// All that it overlaps, so that each is a whole trace.
+    ByOverlap,
+    /// The one in which it starts, so that steps add up.
+    ByStart,
+}
+
 /// By rank, the time of the selected steps.
 type StepTimes = BTreeMap<Option<u32>, Interval>;
 
-pub struct Rules {
+pub struct CutRules {
     pub selection: Selection,
     /// `None` unless steps are selected.
     step_times: Option<StepTimes>,
@@ -72,9 +81,14 @@ pub struct Rules {
     goes_by_start: bool,
 }
 
-impl Rules {
+impl CutRules {
     /// Finds the selected steps, and what they launched.
-    pub fn new(passes: &mut Passes, selection: &Selection, folder: &Path) -> Result<Self> {
+    pub fn new(
+        passes: &mut Passes,
+        selection: &Selection,
+        belonging: Belonging,
+        folder: &Path,
+    ) -> Result<Self> {
         let summary = passes.summary();
         let from_start = |offset| summary.span().start_ns.saturating_add(offset);
         let is_call = |name: &String| {
@@ -90,7 +104,7 @@ impl Rules {
             follows_launches: selection.steps.is_some() && summary.types.keys().any(is_call),
             launched: Launched::default(),
             tracks: TrackNumbers::default(),
-            goes_by_start: false,
+            goes_by_start: belonging == Belonging::ByStart && selection.steps.is_some(),
         };
         if let Some(wanted) = &selection.steps {
             let times = find_step_times(passes, selection, wanted, folder)?;
@@ -106,11 +120,6 @@ impl Rules {
         Ok(rules)
     }
 
-    /// Makes a span belong only to the step in which it starts, as it must if steps are to add up.
-    pub fn go_by_start(&mut self) {
-        self.goes_by_start = self.step_times.is_some();
-    }
-
     /// The time in which anything is kept on its own account, over all ranks and devices.
     pub fn span(&self) -> Span {
         let on_host = self.step_times.as_ref().map_or(self.time.span(), span_of);
@@ -120,6 +129,11 @@ impl Rules {
     /// The time that is selected of a site, by steps and otherwise.
     pub fn selected_time(&self, site: &SiteCriterion) -> Interval {
         site.time.within(self.time)
+    }
+
+    /// Whether a slice that begins then can belong to the selected steps.
+    pub fn admits_start(&self, site: &SiteCriterion, start: i64) -> bool {
+        !self.goes_by_start || site.time.holds(start)
     }
 
     pub fn of_sites(&mut self, batch: &Batch, summary: &Summary) -> Vec<SiteCriterion> {

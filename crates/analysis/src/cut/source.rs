@@ -10,7 +10,7 @@ use tracereel_model::{Batch, ChunkOutline, Facts, Kind, Result, Source};
 use tracereel_timeline::{Passes, Position, SharedTrace};
 
 use super::linked::Linked;
-use super::rules::Rules;
+use super::rules::{Belonging, CutRules};
 use crate::ranks::Unmerge;
 use crate::selection::{FLOW_TYPE, Selection};
 
@@ -18,7 +18,7 @@ use crate::selection::{FLOW_TYPE, Selection};
 pub struct Cut {
     passes: Passes,
     /// `None` if everything is selected.
-    rules: Option<Rules>,
+    rules: Option<CutRules>,
     /// The positions of the events that are kept for the sake of others.
     linked: RoaringTreemap,
     /// The batches that are still to be read.
@@ -33,6 +33,24 @@ impl Cut {
     /// Works out what `selection` takes of `trace`, reading only the chunks that can matter.
     /// What does not fit in memory is spilled to unnamed files in `folder`.
     pub fn new(trace: SharedTrace, selection: &Selection, folder: &Path) -> Result<Self> {
+        Self::with(trace, selection, Belonging::ByOverlap, folder)
+    }
+
+    /// Like [`new`](Self::new), less the spans that began before the selected steps.
+    pub(crate) fn by_start(
+        trace: SharedTrace,
+        selection: &Selection,
+        folder: &Path,
+    ) -> Result<Self> {
+        Self::with(trace, selection, Belonging::ByStart, folder)
+    }
+
+    fn with(
+        trace: SharedTrace,
+        selection: &Selection,
+        belonging: Belonging,
+        folder: &Path,
+    ) -> Result<Self> {
         let passes = Passes::new(trace);
         let mut facts = passes.summary().facts.clone();
         facts
@@ -48,13 +66,13 @@ impl Cut {
             matches: true,
         };
         if !selection.is_everything() {
-            cut.decide(selection, folder)?;
+            let rules = CutRules::new(&mut cut.passes, selection, belonging, folder)?;
+            cut.decide(rules, selection, folder)?;
         }
         Ok(cut)
     }
 
-    fn decide(&mut self, selection: &Selection, folder: &Path) -> Result<()> {
-        let mut rules = Rules::new(&mut self.passes, selection, folder)?;
+    fn decide(&mut self, mut rules: CutRules, selection: &Selection, folder: &Path) -> Result<()> {
         let span = rules.span();
         let can_matter = |outline: &ChunkOutline| {
             outline.contents & ChunkOutline::LASTING != 0 || outline.span.touches(span)
@@ -103,15 +121,6 @@ impl Cut {
             unmerge: None,
             ..self
         }
-    }
-
-    /// Leaves out the spans that began before the selected steps.
-    #[must_use]
-    pub(crate) fn without_enclosing_spans(mut self) -> Self {
-        if let Some(rules) = &mut self.rules {
-            rules.go_by_start();
-        }
-        self
     }
 
     fn next_part(&mut self) -> Result<Option<Batch>> {

@@ -263,6 +263,7 @@ impl Merge {
 
     fn announce_processes(&mut self, input: &Ranked, survey: RankSurvey) -> RankEdit {
         let id_offset = self.numbering.id_offset(&survey.id_range());
+        let has_unsigned_ids = survey.has_unsigned_ids();
         let ranks = &input.summary().process_ranks;
         let mut processes: Vec<_> = survey.processes.into_iter().collect();
         processes.sort_by_key(|(id, process)| (ranks.get(id), process.sort_index.unwrap_or(0)));
@@ -271,7 +272,7 @@ impl Merge {
             let note = ProcessNote {
                 rank: input.rank,
                 id_offset,
-                has_unsigned_ids: survey.has_unsigned_ids,
+                has_unsigned_ids,
                 ..own
             };
             let process = if ranks.contains_key(&id) {
@@ -375,6 +376,8 @@ mod tests {
             NewEvent::metadata("process_sort_index")
                 .on(0, 0)
                 .arg("sort_index", 8),
+            NewEvent::new(Kind::FLOW_START, "a", 1).attribute("id", -5),
+            NewEvent::new(Kind::FLOW_START, "a", 1).attribute("id", u64::MAX - 9),
             kernel("gemm", 5, 5).arg("correlation", 9),
         ]);
         let selection = Selection {

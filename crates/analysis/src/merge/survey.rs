@@ -16,7 +16,8 @@ pub struct RankSurvey {
     /// The least and the greatest of 0 and its linking ids.
     least_id: i64,
     greatest_id: i64,
-    pub has_unsigned_ids: bool,
+    has_uint: bool,
+    has_negative_int: bool,
     pub host: Option<String>,
     pub keys: Vec<String>,
 }
@@ -24,6 +25,11 @@ pub struct RankSurvey {
 impl RankSurvey {
     pub fn id_range(&self) -> RangeInclusive<i64> {
         self.least_id..=self.greatest_id
+    }
+
+    /// Whether its ids with the top bit set are all unsigned, and there are any.
+    pub fn has_unsigned_ids(&self) -> bool {
+        self.has_uint && !self.has_negative_int
     }
 
     pub fn add(&mut self, batch: &Batch) {
@@ -36,8 +42,11 @@ impl RankSurvey {
         self.add_processes(batch);
         let id_slots: Vec<_> = batch.sites().map(|site| self.id_slots_of(site)).collect();
         for (row, &site) in batch.rows.sites.iter().enumerate() {
-            for &slot in &id_slots[site as usize] {
-                self.add_id(batch.rows.slots_of(row)[slot]);
+            for &(slot, slot_type) in &id_slots[site as usize] {
+                let id = batch.rows.slots_of(row)[slot];
+                self.add_id(id);
+                self.has_uint |= id < 0 && slot_type == SlotType::Uint;
+                self.has_negative_int |= id < 0 && slot_type == SlotType::Int;
             }
         }
     }
@@ -73,7 +82,7 @@ impl RankSurvey {
     }
 
     /// Takes in a site's constant ids, and tells the slots that have others.
-    fn id_slots_of(&mut self, site: Site<'_>) -> Vec<usize> {
+    fn id_slots_of(&mut self, site: Site<'_>) -> Vec<(usize, SlotType)> {
         let mut slots = Vec::new();
         for field in id_fields(site) {
             match field {
@@ -83,8 +92,7 @@ impl RankSurvey {
                         .slots()
                         .nth(slot)
                         .map(|(_, slot_type)| slot_type);
-                    self.has_unsigned_ids |= slot_type == Some(SlotType::Uint);
-                    slots.push(slot);
+                    slots.extend(slot_type.map(|slot_type| (slot, slot_type)));
                 }
                 IdField::Constant(position) => {
                     let text = site

@@ -21,7 +21,7 @@ pub struct ProcessNote {
     pub sort_index: Option<i64>,
     /// What was added to the ids that link its events.
     pub id_offset: i64,
-    /// Whether any of those was above `i64::MAX`.
+    /// Whether any of those was above `i64::MAX`, and none negative.
     pub has_unsigned_ids: bool,
 }
 

@@ -96,11 +96,8 @@ impl StatsBuilder {
             // Arrows take no time, so deciding them would be wasted.
             to_cut.drop_types.push(FLOW_TYPE.to_owned());
         }
-        let cut = Cut::new(Arc::clone(trace), &to_cut, &self.folder)?;
-        self.add(
-            &mut cut.without_unmerging().without_enclosing_spans(),
-            known,
-        )
+        let mut cut = Cut::by_start(Arc::clone(trace), &to_cut, &self.folder)?.without_unmerging();
+        self.add(&mut cut, known)
     }
 
     fn add(&mut self, source: &mut dyn Source, known: Known<'_>) -> Result<Added> {
@@ -222,6 +219,57 @@ mod tests {
     }
 
     #[test]
+    fn spans_that_cross_keep_their_children_and_cover_their_parent_once() {
+        let events = [
+            NewEvent::span("frame", 1, 300),
+            NewEvent::span("enter", 1, 110),
+            NewEvent::span("annotation", 101, 100),
+            NewEvent::span("op", 115, 80),
+        ];
+        let expected = [
+            ("frame", 1, 300, 100),
+            ("enter", 1, 110, 110),
+            ("annotation", 1, 100, 20),
+            ("op", 1, 80, 80),
+        ];
+        assert_eq!(rows_of(&stats_of(&events, GroupBy::Name)), expected);
+        assert_eq!(stats_of(&events, GroupBy::Rank).rows[0].total_ns, 300);
+    }
+
+    #[test]
+    fn a_begin_and_its_end_count_only_in_the_step_in_which_they_start() {
+        let events = [
+            NewEvent::span("ProfilerStep#1", 1, 9).on(1, 2),
+            NewEvent::span("ProfilerStep#2", 10, 10).on(1, 2),
+            NewEvent::new(Kind::BEGIN, "load", 5),
+            NewEvent::new(Kind::END, "", 15),
+        ];
+        let rows_in = |step| {
+            let mut options = StatsOptions::default();
+            options.selection.steps = Some(step..=step);
+            let mut builder = StatsBuilder::new(&options, &std::env::temp_dir());
+            builder.add_trace(&trace_of(&events)).unwrap();
+            builder.finish().unwrap().rows.len()
+        };
+        assert_eq!([rows_in(1), rows_in(2)], [2, 1]);
+    }
+
+    #[test]
+    fn async_spans_without_an_id_nest_only_within_their_process() {
+        let mark = |kind, process, time| NewEvent::new(kind, "a", time).on(process, 0);
+        let events = [
+            mark(Kind::ASYNC_BEGIN, 1, 10),
+            mark(Kind::ASYNC_BEGIN, 2, 11),
+            mark(Kind::ASYNC_END, 2, 15),
+            mark(Kind::ASYNC_END, 1, 20),
+        ];
+        assert_eq!(
+            rows_of(&stats_of(&events, GroupBy::Name)),
+            [("a", 2, 14, 14)]
+        );
+    }
+
+    #[test]
     fn async_spans_nest_only_within_their_id_whatever_its_case() {
         let mark = |kind, name, time, id: &str| NewEvent::new(kind, name, time).attribute("id", id);
         let events = [
@@ -260,10 +308,15 @@ mod tests {
                 .category("Trace")
                 .on(1, 1),
             NewEvent::span("op", 5, 40).on(1, 1),
+            NewEvent::span("around", 1, 2000).on(1, 1),
             kernel("gemm", 10, 7),
         ];
         for by in ["name", "type", "device", "stream", "rank", "step", "dtype"] {
-            assert_eq!(stats_of(&events, by.parse().unwrap()).total_ns, 47, "{by}");
+            assert_eq!(
+                stats_of(&events, by.parse().unwrap()).total_ns,
+                2007,
+                "{by}"
+            );
         }
     }
 

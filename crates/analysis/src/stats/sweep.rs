@@ -1,8 +1,7 @@
 //! Follows one trace's spans in order, for total, self and busy time.
 
-use foldhash::HashMap;
 use tracereel_model::{Result, Summary};
-use tracereel_timeline::{Family, Lanes, OpenSlice, Sorted};
+use tracereel_timeline::{Family, Inside, Lanes, OpenSlice, Sorted};
 
 use super::collect::TaggedSpan;
 use super::device::{DeviceSweep, Devices};
@@ -38,6 +37,7 @@ pub fn sweep(
         swept: Swept::default(),
         scope: None,
         lanes: Lanes::default(),
+        kernels: Lanes::default(),
         last_inflated: None,
     };
     for (span, ordinal) in spans.zip(0..) {
@@ -63,8 +63,9 @@ pub fn sweep(
             }
             scope => {
                 sweeper.enter(scope);
-                if is_lost {
-                    sweeper.add_lost(slice)?;
+                sweeper.swept.lost_timestamps += u64::from(is_lost);
+                if is_lost || Tag(tag).is_profilers_own() {
+                    sweeper.add_apart(slice)?;
                 } else {
                     sweeper.add(slice)?;
                 }
@@ -77,10 +78,10 @@ pub fn sweep(
     })
 }
 
-/// The outermost span of a row on a lane.
+/// How far the spans of one row reach.
 #[derive(Clone, Copy, Default)]
-struct Outermost {
-    /// Which of the scopes so far it is in, from 1.
+struct Reach {
+    /// Which of the scopes so far they are in, from 1.
     scope: u32,
     end: i64,
 }
@@ -88,35 +89,31 @@ struct Outermost {
 /// Tells the spans that are inside another of their row.
 struct Recursion {
     scope: u32,
-    /// By row. Nearly all spans are on the first lane, so it needs no hashing.
-    on_first_lane: Vec<Outermost>,
-    /// By row and lane.
-    on_other_lanes: HashMap<[u32; 2], Outermost>,
+    /// By row.
+    reaches: Vec<Reach>,
 }
 
 impl Recursion {
     fn new(groups: usize) -> Self {
         Self {
             scope: 0,
-            on_first_lane: vec![Outermost::default(); groups],
-            on_other_lanes: HashMap::default(),
+            reaches: vec![Reach::default(); groups],
         }
     }
 
+    /// Spans come in order of start, so one is inside any that reaches as far.
     #[inline]
-    fn is_outermost(&mut self, group: u32, lane: u32, slice: OpenSlice) -> bool {
-        let outermost = match lane {
-            0 => &mut self.on_first_lane[group as usize],
-            _ => self.on_other_lanes.entry([group, lane]).or_default(),
-        };
-        if outermost.scope == self.scope && slice.start < outermost.end {
-            return false;
-        }
-        *outermost = Outermost {
+    fn is_inside_its_row(&self, group: u32, slice: OpenSlice) -> bool {
+        let reach = self.reaches[group as usize];
+        reach.scope == self.scope && slice.end <= reach.end
+    }
+
+    #[inline]
+    fn reach_to(&mut self, group: u32, end: i64) {
+        self.reaches[group as usize] = Reach {
             scope: self.scope,
-            end: slice.end,
+            end,
         };
-        true
     }
 }
 
@@ -125,6 +122,8 @@ struct Sweeper<'a> {
     swept: Swept,
     scope: Option<Scope>,
     lanes: Lanes,
+    /// Nothing is part of a kernel, whatever the times say, so these nest apart and only to be warned of.
+    kernels: Lanes,
     recursion: Recursion,
     /// The ordinal of the kernel that was last counted as inflated.
     last_inflated: Option<u64>,
@@ -138,15 +137,15 @@ impl Sweeper<'_> {
         }
         self.scope = Some(scope);
         self.lanes.clear();
+        self.kernels.clear();
         self.recursion.scope += 1;
         if let Scope::Track(number) = scope {
             self.swept.efforts.push((number, Effort::default()));
         }
     }
 
-    /// A span whose start is lost is inside nothing, and nothing is inside it.
-    fn add_lost(&mut self, slice: OpenSlice) -> Result<()> {
-        self.swept.lost_timestamps += 1;
+    /// Adds a span that is inside nothing, and has nothing inside it.
+    fn add_apart(&mut self, slice: OpenSlice) -> Result<()> {
         let group = self.count(slice, None)?;
         self.groups.add_to_total(group, duration_of(slice));
         Ok(())
@@ -154,63 +153,73 @@ impl Sweeper<'_> {
 
     #[inline]
     fn add(&mut self, slice: OpenSlice) -> Result<()> {
-        let placed = self.lanes.open(slice);
         let is_kernel = Tag(slice.tag).is_kernel();
-        let mut parent = placed.parent;
-        // Nothing is part of a kernel, whatever the times say.
-        if let Some(kernel) = parent.take_if(|parent| Tag(parent.tag).is_kernel()) {
-            let is_new = self.last_inflated != Some(kernel.ordinal);
-            if is_kernel && slice.end > slice.start && is_new {
-                self.swept.inflated += 1;
-                self.last_inflated = Some(kernel.ordinal);
-            }
-        }
-        let group = self.count(slice, parent.map(|parent| Tag(parent.tag)))?;
-        let is_in_kernel = placed.parent.is_some() && parent.is_none();
-        if self.recursion.is_outermost(group, placed.lane, slice) || is_in_kernel {
+        let inside = if is_kernel {
+            self.check_inflation(slice);
+            self.lanes.add_leaf(slice)
+        } else {
+            self.lanes.open(slice).inside
+        };
+        let group = self.count(slice, inside)?;
+        if !self.recursion.is_inside_its_row(group, slice) {
             self.groups.add_to_total(group, duration_of(slice));
+            if !is_kernel {
+                self.recursion.reach_to(group, slice.end);
+            }
         }
         Ok(())
     }
 
+    fn check_inflation(&mut self, kernel: OpenSlice) {
+        let Some(Inside { parent, .. }) = self.kernels.open(kernel).inside else {
+            return;
+        };
+        if kernel.end > kernel.start && self.last_inflated != Some(parent.ordinal) {
+            self.swept.inflated += 1;
+            self.last_inflated = Some(parent.ordinal);
+        }
+    }
+
     /// Counts a span in everything but its row's total, and tells that row.
     #[inline]
-    fn count(&mut self, slice: OpenSlice, parent: Option<Tag>) -> Result<u32> {
+    fn count(&mut self, slice: OpenSlice, inside: Option<Inside>) -> Result<u32> {
         let tag = Tag(slice.tag);
         let duration_ns = duration_of(slice);
-        let group = tag.group().expect("only spans with a row are sorted");
+        let group = group_of(slice);
         self.swept.spans += 1;
         self.groups.add(group, duration_ns)?;
-        if !tag.is_profilers_own() {
-            self.swept.total_ns = self.swept.total_ns.saturating_add(duration_ns);
+        if tag.is_profilers_own() {
+            return Ok(group);
         }
-        if let Some(parent) = parent
-            && let Some(parent_group) = parent.group()
+        self.swept.total_ns = self.swept.total_ns.saturating_add(duration_ns);
+        if let Some(Inside {
+            parent,
+            newly_covered_ns,
+        }) = inside
         {
-            self.groups.take_from_self_time(parent_group, duration_ns);
-            if !parent.is_profilers_own() {
-                self.swept.total_ns = self.swept.total_ns.saturating_sub(duration_ns);
-            }
+            self.groups
+                .take_from_self_time(group_of(parent), newly_covered_ns);
+            self.swept.total_ns = self.swept.total_ns.saturating_sub(newly_covered_ns);
         }
-        if let (Some(Scope::Track(_)), Some((_, effort))) =
-            (self.scope, self.swept.efforts.last_mut())
+        if matches!(self.scope, Some(Scope::Track(_)))
             && !tag.is_on_device()
-            && !tag.is_profilers_own()
+            && let Some((_, effort)) = self.swept.efforts.last_mut()
         {
             if tag.is_collective() {
-                effort.add(Effort {
-                    collective_ns: duration_ns,
-                    busy_ns: 0,
-                });
-            } else if parent.is_none_or(Tag::is_profilers_own) {
-                effort.add(Effort {
-                    collective_ns: 0,
-                    busy_ns: duration_ns,
-                });
+                effort.collective_ns = effort.collective_ns.saturating_add(duration_ns);
+            } else if inside.is_none() {
+                effort.busy_ns = effort.busy_ns.saturating_add(duration_ns);
             }
         }
         Ok(group)
     }
+}
+
+#[inline]
+fn group_of(slice: OpenSlice) -> u32 {
+    Tag(slice.tag)
+        .group()
+        .expect("only spans with a row are sorted")
 }
 
 #[inline]

@@ -166,17 +166,6 @@ impl BatchBuilder {
         }
     }
 
-    /// Adds the sites of another batch that pass `test`, without their events. Tells each one's number here.
-    pub fn copy_sites(
-        &mut self,
-        from: &Contents,
-        test: impl Fn(Site<'_>) -> bool,
-    ) -> Vec<Option<u32>> {
-        let mut renumbering = Renumbering::of(&from.tables);
-        let copy = |site| test(site).then(|| self.copy_site(site, &mut renumbering));
-        from.sites().map(copy).collect()
-    }
-
     /// The number of a value, which is added to the pool if it is new. It holds until [`take`](Self::take).
     pub fn pool(&mut self, value: Value<'_>) -> ValueId {
         self.values

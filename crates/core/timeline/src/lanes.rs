@@ -48,19 +48,42 @@ pub struct OpenSlice {
     pub family: Family,
 }
 
+/// How a slice lies in the innermost that encloses it.
+#[derive(Clone, Copy, Debug)]
+pub struct Inside {
+    /// That one.
+    pub parent: OpenSlice,
+    /// How much of it the slice covers that no earlier child did. Children can overlap.
+    pub newly_covered_ns: i64,
+}
+
 /// Where a slice is.
 #[derive(Clone, Copy, Debug)]
 pub struct Placed {
     /// Its lane.
     pub lane: u32,
-    /// The slice that it is directly inside.
-    pub parent: Option<OpenSlice>,
+    /// Set if another slice of its thread encloses it.
+    pub inside: Option<Inside>,
+}
+
+#[derive(Clone, Copy)]
+struct Stacked {
+    slice: OpenSlice,
+    /// The latest end of its children so far.
+    covered_until: i64,
+}
+
+/// Where an open slice is.
+#[derive(Clone, Copy)]
+struct StackPosition {
+    lane: usize,
+    depth: usize,
 }
 
 /// Spreads slices over lanes on which they nest. One that crosses another goes to a further lane.
 #[derive(Default)]
 pub struct Lanes {
-    stacks: Vec<Vec<OpenSlice>>,
+    stacks: Vec<Vec<Stacked>>,
     /// The ends of the slices beyond the first lane, and their lanes. Most tracks have none.
     ends: BinaryHeap<(Reverse<i64>, u32)>,
     /// The empty lanes beyond the first.
@@ -84,14 +107,14 @@ impl Lanes {
     /// Ends the next slice that ends by `time`, and tells when and on which lane.
     #[inline]
     pub fn close_by(&mut self, time: i64) -> Option<(i64, u32)> {
-        let on_first_lane = self.stacks.first()?.last().map(|slice| (slice.end, 0));
+        let on_first_lane = self.stacks.first()?.last().map(|top| (top.slice.end, 0));
         let on_other_lane = self.ends.peek().map(|&(Reverse(end), lane)| (end, lane));
         let (end, lane) = on_first_lane.into_iter().chain(on_other_lane).min()?;
         if end > time {
             return None;
         }
         let stack = &mut self.stacks[lane as usize];
-        let family = stack.pop()?.family;
+        let family = stack.pop()?.slice.family;
         if lane > 0 {
             self.ends.pop();
             if stack.is_empty() {
@@ -114,8 +137,11 @@ impl Lanes {
     #[inline]
     pub fn open(&mut self, slice: OpenSlice) -> Placed {
         self.close_all_by(slice.start);
+        let mut inside = None;
         let found = if slice.family == Family::THREAD {
-            self.lane_on_thread(slice)
+            let parent = self.parent_of(slice);
+            inside = parent.map(|parent| self.cover_at(parent, slice));
+            self.lane_on_thread(slice, parent)
         } else {
             self.lane_of_family(slice)
         };
@@ -123,21 +149,69 @@ impl Lanes {
         if slice.family != Family::THREAD {
             self.families.entry(slice.family).or_insert(lane);
         }
-        let stack = &mut self.stacks[lane as usize];
-        let parent = stack.last().copied();
-        stack.push(slice);
+        self.stacks[lane as usize].push(Stacked {
+            slice,
+            covered_until: slice.start,
+        });
         self.last = Some(slice);
         if lane > 0 {
             self.empty.remove(&lane);
             self.ends.push((Reverse(slice.end), lane));
         }
-        Placed { lane, parent }
+        Placed { lane, inside }
+    }
+
+    /// Like [`open`](Self::open), for a slice of a thread that can have nothing inside it, and needs no lane.
+    pub fn add_leaf(&mut self, slice: OpenSlice) -> Option<Inside> {
+        self.close_all_by(slice.start);
+        Some(self.cover_at(self.parent_of(slice)?, slice))
+    }
+
+    /// Of the open slices that enclose this one, that which began last.
+    #[inline]
+    fn parent_of(&self, slice: OpenSlice) -> Option<StackPosition> {
+        let encloses = |stacked: &Stacked| slice.end <= stacked.slice.end;
+        let mut innermost = None;
+        let mut latest_ordinal = None;
+        for (lane, stack) in self.stacks.iter().enumerate().take(SEARCHED_LANES) {
+            let enclosing = if stack.last().is_none_or(encloses) {
+                stack.len()
+            } else {
+                stack.partition_point(encloses)
+            };
+            let Some(depth) = enclosing.checked_sub(1) else {
+                continue;
+            };
+            let ordinal = Some(stack[depth].slice.ordinal);
+            if ordinal > latest_ordinal {
+                latest_ordinal = ordinal;
+                innermost = Some(StackPosition { lane, depth });
+            }
+        }
+        innermost
     }
 
     #[inline]
-    fn lane_on_thread(&self, slice: OpenSlice) -> Option<u32> {
+    fn cover_at(&mut self, position: StackPosition, child: OpenSlice) -> Inside {
+        let parent = &mut self.stacks[position.lane][position.depth];
+        let from = child.start.max(parent.covered_until);
+        parent.covered_until = parent.covered_until.max(child.end);
+        Inside {
+            parent: parent.slice,
+            newly_covered_ns: child.end.saturating_sub(from).max(0),
+        }
+    }
+
+    /// Its parent's lane or, if a sibling that it crosses is in the way there, the first with room.
+    #[inline]
+    fn lane_on_thread(&self, slice: OpenSlice, parent: Option<StackPosition>) -> Option<u32> {
+        if let Some(StackPosition { lane, depth }) = parent
+            && depth + 1 == self.stacks[lane].len()
+        {
+            return Some(lane as u32);
+        }
         let has_room =
-            |stack: &Vec<OpenSlice>| stack.last().is_none_or(|parent| slice.end <= parent.end);
+            |stack: &Vec<Stacked>| stack.last().is_none_or(|top| slice.end <= top.slice.end);
         let lane = self.stacks.iter().take(SEARCHED_LANES).position(has_room)?;
         Some(lane as u32)
     }
@@ -145,7 +219,7 @@ impl Lanes {
     fn lane_of_family(&self, slice: OpenSlice) -> Option<u32> {
         let lane = *self.families.get(&slice.family)?;
         let parent = self.stacks[lane as usize].last()?;
-        (slice.end <= parent.end).then_some(lane)
+        (slice.end <= parent.slice.end).then_some(lane)
     }
 
     fn empty_lane(&mut self) -> u32 {
@@ -172,16 +246,16 @@ impl Lanes {
             .iter()
             .take(SEARCHED_LANES)
             .filter_map(|stack| stack.last());
-        tops.max_by_key(|slice| slice.ordinal).copied()
+        tops.map(|top| top.slice).max_by_key(|slice| slice.ordinal)
     }
 
     /// The innermost open slice of this duration.
     pub(crate) fn lasting(&self, duration: i64) -> Option<OpenSlice> {
         let stacks = self.stacks.iter().take(SEARCHED_LANES);
-        let mut slices = stacks.flat_map(|stack| stack.iter().rev().take(SEARCHED_SLICES));
-        slices
+        let nearest = stacks.flat_map(|stack| stack.iter().rev().take(SEARCHED_SLICES));
+        nearest
+            .map(|stacked| stacked.slice)
             .find(|slice| slice.end.saturating_sub(slice.start) == duration)
-            .copied()
     }
 }
 
@@ -214,15 +288,15 @@ mod tests {
     fn place(slices: &[(i64, i64, u32)]) -> Vec<(u32, Option<i64>)> {
         let mut lanes = Lanes::default();
         let mut places = Vec::new();
-        for &(start, end, family) in slices {
+        for (&(start, end, family), ordinal) in slices.iter().zip(0..) {
             let placed = lanes.open(OpenSlice {
                 start,
                 end,
-                ordinal: 0,
+                ordinal,
                 tag: 0,
                 family: Family(family),
             });
-            places.push((placed.lane, placed.parent.map(|parent| parent.start)));
+            places.push((placed.lane, placed.inside.map(|inside| inside.parent.start)));
         }
         places
     }
@@ -230,7 +304,16 @@ mod tests {
     #[test]
     fn a_slice_that_crosses_another_takes_a_further_lane() {
         let places = place(&[(0, 10, 0), (1, 5, 0), (5, 12, 0), (10, 11, 0)]);
-        assert_eq!(places, [(0, None), (0, Some(0)), (1, None), (0, None)]);
+        assert_eq!(places, [(0, None), (0, Some(0)), (1, None), (1, Some(5))]);
+    }
+
+    #[test]
+    fn a_slice_that_crosses_its_sibling_keeps_its_parent_and_its_children() {
+        let places = place(&[(0, 300, 0), (1, 101, 0), (100, 200, 0), (110, 190, 0)]);
+        assert_eq!(
+            places,
+            [(0, None), (0, Some(0)), (1, Some(0)), (1, Some(100))]
+        );
     }
 
     #[test]
@@ -238,7 +321,7 @@ mod tests {
         let places = place(&[(0, 5, 1), (1, 4, 2), (2, 20, 3), (6, 9, 3), (7, 8, 4)]);
         assert_eq!(
             places,
-            [(0, None), (1, None), (2, None), (2, Some(2)), (0, None)]
+            [(0, None), (1, None), (2, None), (2, None), (0, None)]
         );
     }
 

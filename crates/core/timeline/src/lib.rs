@@ -32,7 +32,7 @@ mod tracks;
 
 pub use arrows::{ArrowEnd, Binder, Bound, Connection, Point};
 pub use join::{Fate, JoinSurvey, Joiner};
-pub use lanes::{Enclosing, Family, Lanes, OpenSlice, Placed};
+pub use lanes::{Enclosing, Family, Inside, Lanes, OpenSlice, Placed};
 pub use launched::Launched;
 pub use launches::{Launches, with_complete_kernels};
 pub use link::Link;

@@ -55,10 +55,12 @@ impl Link {
         let scoped_id = |scope| fields.get("id2")?.members().get(scope);
         let local_id = scoped_id("local");
         let id = local_id.or(scoped_id("global")).or(fields.get("id"));
+        // Without a proper id, nothing says that another process means the same span.
+        let is_local = local_id.is_some() || (kind.is_async() && !id.is_some_and(is_proper_id));
         let scope = IdScope {
             category: site.category(),
             stated: fields.get("scope").and_then(|scope| scope.as_str()),
-            process: local_id.map(|_| site.process()),
+            process: is_local.then(|| site.process()),
         };
         let group = if kind.is_flow() {
             IdSpace::Arrows {
@@ -127,6 +129,17 @@ impl Link {
     #[inline]
     pub(crate) fn key(&self, slots: &[i64]) -> [u64; 2] {
         [self.group, self.id(slots) as u64]
+    }
+}
+
+fn is_proper_id(id: Value<'_>) -> bool {
+    let slot_type = match id {
+        Value::Varying(_, slot_type) => Some(slot_type),
+        _ => SlotType::of(id).map(|(slot_type, _)| slot_type),
+    };
+    match slot_type {
+        Some(slot_type) => !matches!(slot_type, SlotType::Float | SlotType::Decimal),
+        None => id.as_str().is_some(),
     }
 }
 

@@ -13,7 +13,7 @@ const INLINE_BYTES: usize = 31;
 const BUFFER_BYTES: usize = 16 << 20;
 
 /// Some bytes, or where [`Payloads`] keeps them.
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 pub struct Payload {
     /// [`Self::ELSEWHERE`] if `bytes` has their offset and length.

@@ -194,10 +194,6 @@ impl<R: Read> Packets<R> {
         }
     }
 
-    pub fn into_input(self) -> R {
-        self.input.into_inner()
-    }
-
     /// The next batch's worth.
     pub fn next_group(&mut self, notes: &mut Notes) -> Result<Group> {
         let mut group = Group::default();

@@ -66,7 +66,7 @@ impl<W: Write + Send> NdjsonSink<W> {
         for (name, column) in COLUMNS {
             match column {
                 TableColumn::Start if site.layout().has_start => {
-                    line.member(name).hole(Hole::Start)
+                    line.member(name).hole(Hole::Start);
                 }
                 TableColumn::Duration if site.layout().has_duration => {
                     line.member(name).hole(Hole::Duration);

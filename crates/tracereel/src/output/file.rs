@@ -78,12 +78,12 @@ pub fn check_target(path: &Path, inputs: &[&Path], job: &Job) -> Result<()> {
     Err(refusal.in_file(path))
 }
 
-enum Destination {
+enum OutputTarget {
     Stream(Box<dyn Write + Send>),
     File(NamedTempFile, Unfinished),
 }
 
-impl Destination {
+impl OutputTarget {
     fn stream(stream: File) -> Self {
         Self::Stream(if stream.is_terminal() {
             Box::new(TerminalSafe(stream))
@@ -95,7 +95,7 @@ impl Destination {
 
 /// A file that takes its name only on [`commit`](Self::commit), or a stream.
 pub struct Output {
-    destination: Destination,
+    destination: OutputTarget,
     path: PathBuf,
     overwrite: bool,
     written: u64,
@@ -108,15 +108,15 @@ impl Output {
     pub fn create(path: &Path, inputs: &[&Path], job: &Job) -> Result<Self> {
         check_target(path, inputs, job)?;
         let destination = match path {
-            _ if is_standard_stream(path) => standard_output().map(Destination::stream),
+            _ if is_standard_stream(path) => standard_output().map(OutputTarget::stream),
             _ if is_stream(path) => File::options()
                 .write(true)
                 .open(path)
-                .map(Destination::stream),
+                .map(OutputTarget::stream),
             _ if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             _ => temporary_beside(path, inputs).map(|file| {
                 let listed = Unfinished::new(file.path());
-                Destination::File(file, listed)
+                OutputTarget::File(file, listed)
             }),
         };
         let destination = destination.map_err(|error| Error::from(error).in_file(path))?;
@@ -137,7 +137,7 @@ impl Output {
     /// Gives the file its name, and tells its size.
     pub fn commit(mut self) -> Result<u64> {
         self.flush()?;
-        let Destination::File(file, _listed) = self.destination else {
+        let OutputTarget::File(file, _listed) = self.destination else {
             return Ok(self.written);
         };
         let persist = || {
@@ -165,8 +165,8 @@ impl Output {
         action: impl FnOnce(&mut dyn Write) -> io::Result<T>,
     ) -> io::Result<T> {
         let result = match &mut self.destination {
-            Destination::Stream(stream) => action(stream),
-            Destination::File(file, _) => action(file.as_file_mut()),
+            OutputTarget::Stream(stream) => action(stream),
+            OutputTarget::File(file, _) => action(file.as_file_mut()),
         };
         result.map_err(|error| io::Error::new(error.kind(), Error::from(error).in_file(&self.path)))
     }

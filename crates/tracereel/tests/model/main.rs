@@ -79,7 +79,7 @@ impl Bench {
         let output = self.path("joined", "reel");
         let mut writer = Writer::new(File::create(&output).unwrap()).unwrap();
         for batch in batches() {
-            let (joined, _) = joiner.join(batch.unwrap()).unwrap();
+            let (joined, _) = joiner.join(&batch.unwrap(), 0, |_| false).unwrap();
             writer.append(&joined).unwrap();
         }
         writer.finish().unwrap();

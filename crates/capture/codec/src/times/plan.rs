@@ -98,12 +98,12 @@ impl Evidence {
 }
 
 /// The stems that have times, by track and pass.
-struct Groups {
+struct TimeGroups {
     evidence: Vec<Evidence>,
     of_stem: Vec<Option<usize>>,
 }
 
-impl Groups {
+impl TimeGroups {
     fn new(batch: &Batch, stems: &[SiteRecord]) -> Self {
         let mut numbers = HashMap::default();
         let mut evidence = Vec::new();
@@ -136,7 +136,7 @@ pub struct LanePlan {
 
 impl LanePlan {
     pub fn new(batch: &Batch, stems: &Stems) -> Self {
-        let mut groups = Groups::new(batch, &stems.records);
+        let mut groups = TimeGroups::new(batch, &stems.records);
         let rows = &batch.rows;
         for row in sample::stretches(rows.len()).flatten() {
             let stem = stems.of_site[rows.sites[row] as usize];

@@ -57,15 +57,28 @@ pub fn moved_text_id(id: &str, offset: i64) -> String {
     }
 }
 
-/// The inverse of [`moved_text_id`].
+/// The id that one merge or several have moved by `offset` in all.
 pub fn unmoved_text_id(id: &str, offset: i64) -> &str {
-    if offset == 0 {
-        return id;
+    let mut rest = id;
+    let mut left = offset;
+    while left != 0 {
+        let Some((earlier, last_move)) = undo_last_move(rest) else {
+            return id;
+        };
+        rest = earlier;
+        left = left.wrapping_sub(last_move);
     }
-    let without_prefix = id.strip_prefix(&format!("{offset:x}:"));
-    without_prefix
-        .or(id.strip_suffix(&format!("+{offset}")))
-        .unwrap_or(id)
+    rest
+}
+
+/// The id before its last move, and the offset of that.
+fn undo_last_move(id: &str) -> Option<(&str, i64)> {
+    if number_of_text_id(id).is_some() {
+        let (earlier, offset) = id.rsplit_once('+')?;
+        return Some((earlier, offset.parse().ok()?));
+    }
+    let (offset, earlier) = id.split_once(':')?;
+    Some((earlier, u64::from_str_radix(offset, 16).ok()?.cast_signed()))
 }
 
 /// The key of one rank's top-level value: `rank 3/traceName`, and if that is taken `rank 3.2/traceName`.
@@ -107,6 +120,7 @@ mod tests {
         for id in ["0x00AB", "007", "request 5"] {
             let moved = moved_text_id(id, 31);
             assert_eq!(unmoved_text_id(&moved, 31), id);
+            assert_eq!(unmoved_text_id(&moved_text_id(&moved, -90), -59), id);
             assert_eq!(
                 number_of_text_id(&moved),
                 number_of_text_id(id).map(|number| number + 31)

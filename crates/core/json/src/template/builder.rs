@@ -3,7 +3,7 @@
 use tracereel_model::{SlotType, Value};
 
 use super::render::Templates;
-use super::step::{BLOCK, Hole, Step, Then};
+use super::step::{BLOCK, Hole, TemplateStep, Then};
 use crate::print::{Style, print_with_holes};
 
 /// The size of a usual event's template, by which memory is set aside.
@@ -11,13 +11,13 @@ const USUAL_STEPS: usize = 12;
 const USUAL_TEXT_BYTES: usize = 512;
 
 #[derive(Default)]
-struct Steps {
-    steps: Vec<Step>,
+struct TemplateSteps {
+    steps: Vec<TemplateStep>,
     /// How much of the text they cover.
     covered: usize,
 }
 
-impl Steps {
+impl TemplateSteps {
     /// Covers the text up to `text_end`, and has the last step go on with `then`.
     fn add(&mut self, text_end: usize, then: Then, slot: usize) {
         loop {
@@ -25,7 +25,7 @@ impl Steps {
             let length = (text_end - self.covered).min(BLOCK);
             self.covered += length;
             let is_last = self.covered == text_end;
-            self.steps.push(Step {
+            self.steps.push(TemplateStep {
                 text_start,
                 slot: slot as u32,
                 length: length as u8,
@@ -42,7 +42,7 @@ impl Steps {
 #[derive(Default)]
 pub struct TemplateBuilder {
     text: Vec<u8>,
-    steps: Steps,
+    steps: TemplateSteps,
     /// Where each template's steps end.
     bounds: Vec<u32>,
 }
@@ -50,7 +50,7 @@ pub struct TemplateBuilder {
 impl TemplateBuilder {
     /// Sets memory aside for this many templates.
     pub fn with_capacity(templates: usize) -> Self {
-        let steps = Steps {
+        let steps = TemplateSteps {
             steps: Vec::with_capacity(USUAL_STEPS * templates),
             covered: 0,
         };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::output::{Text, WINDOW};
-use super::step::{BLOCK, Hole, Step, Then};
+use super::step::{BLOCK, Hole, TemplateStep, Then};
 use crate::number::{Room, put_int, put_slot};
 
 /// As many steps as are sure to fit.
@@ -16,7 +16,7 @@ const STEPS_PER_PIECE: u32 = 64 << 10;
 /// The text of each site, with holes.
 pub struct Templates {
     pub(super) text: Vec<u8>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<TemplateStep>,
     /// Where each template's steps start, and where the last one's end.
     pub(super) bounds: Vec<u32>,
 }

@@ -27,7 +27,7 @@ pub enum Then {
 }
 
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct TemplateStep {
     pub text_start: u32,
     /// Which of the event's slots is printed, if one is.
     pub slot: u32,

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, Zeroable};
-use tracereel_builder::BatchBuilder;
-use tracereel_model::{Batch, Kind, Result, Site, keys};
+use tracereel_model::{Batch, Kind, Result, keys};
 
+use super::end_site::EndSiteWriter;
 use crate::link::Link;
 use crate::pairing::{Bracket, Brackets};
 use crate::payload::{Payload, Payloads, put_slots};
@@ -21,6 +21,8 @@ const SORT_BYTES: usize = 24 << 20;
 #[repr(C)]
 struct Origin {
     position: Position,
+    /// These two are zeroes for a begin.
+    site: Payload,
     slots: Payload,
 }
 
@@ -30,8 +32,7 @@ struct Origin {
 pub struct Begun {
     pub position: Position,
     pub end_ns: i64,
-    /// Its end's site among [`Decisions::end_sites`], and slots.
-    pub end_site: u32,
+    pub end_site: Payload,
     pub end_slots: Payload,
 }
 
@@ -68,14 +69,12 @@ pub struct Decisions {
     pub ended: Sorted<Ended>,
     /// The flow events that no other of their chain precedes.
     pub firsts: Sorted<Position>,
-    /// Has a copy of each site of the ends.
-    pub end_sites: Batch,
     pub payloads: Payloads,
 }
 
 enum JoinPlan {
     Begin(Bracket),
-    End { bracket: Bracket, copy: u32 },
+    End { bracket: Bracket, site: Payload },
     Flow(Link),
 }
 
@@ -85,7 +84,6 @@ pub struct JoinSurvey {
     folder: PathBuf,
     brackets: Brackets<Origin>,
     links: Sorter<ChainLink>,
-    end_sites: BatchBuilder,
     payloads: Payloads,
 }
 
@@ -97,34 +95,34 @@ impl JoinSurvey {
             folder: folder.to_owned(),
             brackets: Brackets::new(folder),
             links: Sorter::with_memory(folder, SORT_BYTES),
-            end_sites: BatchBuilder::default(),
             payloads: Payloads::new(folder),
         }
     }
 
-    fn plans(&mut self, batch: &Batch) -> Vec<Option<JoinPlan>> {
-        let copies = self
-            .end_sites
-            .copy_sites(batch, |site| site.kind() == Kind::END);
-        let plan = |(site, copy): (Site<'_>, Option<u32>)| match site.kind() {
-            Kind::BEGIN => Bracket::of(site).map(JoinPlan::Begin),
-            Kind::END => Some(JoinPlan::End {
-                bracket: Bracket::of(site)?,
-                copy: copy?,
-            }),
-            Kind::FLOW_STEP | Kind::FLOW_END if site.name() == keys::CHAIN => {
-                Link::of(site).map(JoinPlan::Flow)
-            }
-            _ => None,
-        };
-        batch.sites().zip(copies).map(plan).collect()
+    fn plans(&mut self, batch: &Batch) -> Result<Vec<Option<JoinPlan>>> {
+        let mut end_sites = EndSiteWriter::default();
+        let mut plans = Vec::new();
+        for site in batch.sites() {
+            plans.push(match (site.kind(), Bracket::of(site)) {
+                (Kind::BEGIN, Some(bracket)) => Some(JoinPlan::Begin(bracket)),
+                (Kind::END, Some(bracket)) => {
+                    let site = end_sites.store(site, &batch.tables.pool, &mut self.payloads)?;
+                    Some(JoinPlan::End { bracket, site })
+                }
+                (Kind::FLOW_STEP | Kind::FLOW_END, _) if site.name() == keys::CHAIN => {
+                    Link::of(site).map(JoinPlan::Flow)
+                }
+                _ => None,
+            });
+        }
+        Ok(plans)
     }
 
     /// Takes the next batch.
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
         let index = self.batches;
         self.batches += 1;
-        let plans = self.plans(batch);
+        let plans = self.plans(batch)?;
         let rows = &batch.rows;
         let mut bytes = Vec::new();
         for (row, &site) in rows.sites.iter().enumerate() {
@@ -138,20 +136,21 @@ impl JoinSurvey {
                 JoinPlan::Begin(bracket) => {
                     let origin = Origin {
                         position,
-                        slots: Payload::zeroed(),
+                        ..Origin::zeroed()
                     };
                     self.brackets
                         .push(bracket, slots, Slice::point(0, 0, time, origin))?;
                 }
-                JoinPlan::End { bracket, copy } => {
+                JoinPlan::End { bracket, site } => {
                     bytes.clear();
                     put_slots(&mut bytes, slots.iter().copied());
                     let origin = Origin {
                         position,
+                        site: *site,
                         slots: self.payloads.store(&bytes)?,
                     };
                     self.brackets
-                        .push(bracket, slots, Slice::point(0, *copy, time, origin))?;
+                        .push(bracket, slots, Slice::point(0, 0, time, origin))?;
                 }
                 JoinPlan::Flow(link) => {
                     let is_end = batch.tables.sites[site as usize].kind == Kind::FLOW_END;
@@ -167,7 +166,7 @@ impl JoinSurvey {
         Ok(())
     }
 
-    pub(super) fn decide(mut self) -> Result<Decisions> {
+    pub(super) fn decide(self) -> Result<Decisions> {
         let firsts = firsts_of_chains(self.links, &self.folder)?;
         let mut begun = Sorter::with_memory(&self.folder, SORT_BYTES);
         let mut ended = Sorter::with_memory(&self.folder, SORT_BYTES);
@@ -177,7 +176,7 @@ impl JoinSurvey {
             begun.push(Begun {
                 position: begin,
                 end_ns: end.start,
-                end_site: end.tag,
+                end_site: end.payload.site,
                 end_slots: end.payload.slots,
             })?;
             ended.push(Ended {
@@ -190,7 +189,6 @@ impl JoinSurvey {
             begun: begun.finish()?,
             ended: ended.finish()?,
             firsts,
-            end_sites: self.end_sites.take(),
             payloads: self.payloads,
         })
     }

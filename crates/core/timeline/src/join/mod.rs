@@ -4,6 +4,7 @@
 //! becomes of each event, and another rewrites the batches.
 
 mod decide;
+mod end_site;
 mod rewrite;
 mod span_site;
 
@@ -21,7 +22,7 @@ impl JoinSurvey {
 
 #[cfg(test)]
 mod tests {
-    use tracereel_model::{Batch, Kind, NewEvent, Packer, keys};
+    use tracereel_model::{Batch, Kind, NewEvent, Packer, keys, limits};
 
     use super::*;
     use crate::testing::batch_of;
@@ -49,7 +50,7 @@ mod tests {
         let mut joiner = survey.into_joiner().unwrap();
         let mut lines = Vec::new();
         for batch in batches {
-            let (joined, _) = joiner.join(batch).unwrap();
+            let (joined, _) = joiner.join(&batch, 0, |_| false).unwrap();
             lines.extend(describe(&joined));
         }
         lines
@@ -112,6 +113,23 @@ mod tests {
         let expected =
             format!(r#"span a 1..9 {{"tts": Int(10), "tdur": Int(4), "args": Map({args})}}"#);
         assert_eq!(join(&[begin, end]), [expected]);
+    }
+
+    #[test]
+    fn a_batch_that_its_ends_would_overfill_is_joined_in_parts() {
+        let long = |index: i64| format!("{index}{}", "x".repeat(limits::BATCH_BYTES / 2));
+        let begin = |time| NewEvent::new(Kind::BEGIN, "a", time);
+        let end = |time| NewEvent::new(Kind::END, "", time).arg("text", &long(time));
+        let begins = batch_of(&[0, 2, 4, 6].map(begin));
+        let mut survey = JoinSurvey::new(&std::env::temp_dir());
+        survey.add(&begins).unwrap();
+        survey.add(&batch_of(&[1, 3, 5, 7].map(end))).unwrap();
+        let mut joiner = survey.into_joiner().unwrap();
+        let (first, _) = joiner.join(&begins, 0, |_| true).unwrap();
+        let (second, _) = joiner.join(&begins, first.len(), |_| true).unwrap();
+        // The longest text does not count, so it takes three to fill a batch.
+        assert_eq!([first.len(), second.len()], [3, 1]);
+        assert!(second.event(0).arg("text").unwrap().as_str() == Some(&long(7)));
     }
 
     #[test]

@@ -1,15 +1,18 @@
 //! The second pass of a join: rewrites each batch as the first decided.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 use tracereel_model::bytes::Cursor;
 use tracereel_model::{
-    Batch, Contents, Field, Holds, Kind, Layout, Result, Rows, SiteRecord, SlotType, Span, Tables,
-    keys,
+    Batch, Contents, Field, Holds, Kind, Layout, Result, Rows, Site, SiteRecord, SlotType, Span,
+    Tables, keys, limits,
 };
 
 use super::decide::{Begun, Decisions};
+use super::end_site::EndSiteReader;
 use super::span_site::{SpanSite, SpanSites};
-use crate::payload::take_slot;
+use crate::payload::{Payload, take_slot};
 use crate::scan::Position;
 
 /// Keeps an end that no start precedes from passing for the end of a later chain with its id.
@@ -20,9 +23,9 @@ const UNSTARTED_NAME: &str = "flow without a start";
 pub enum Fate {
     /// It is the next row of the joined batch.
     Kept,
-    /// It is now the end of the span that was this row of the same batch.
+    /// It is now the end of the span that was this one of the rows that were joined with it.
     Ends(usize),
-    /// It is now the end of a span of another batch.
+    /// It is now the end of a span of other rows.
     EndsElsewhere,
 }
 
@@ -48,12 +51,13 @@ pub struct Joiner {
 
 /// One batch under way. Its tables keep the old sites, and gain new ones.
 struct Rewriting<'a> {
-    tables: &'a mut Tables,
+    tables: Tables,
     old: &'a Rows,
     new: Rows,
     span_sites: SpanSites,
     /// By the site of the begin and that of the end.
-    known_spans: HashMap<[u32; 2], SpanSite>,
+    known_spans: HashMap<(u32, Payload), SpanSite>,
+    end_sites: EndSiteReader,
     known_flows: HashMap<FlowChange, u32>,
     end_slots: Vec<i64>,
     scratch: Vec<u8>,
@@ -68,92 +72,135 @@ impl Joiner {
         }
     }
 
-    /// Joins the next batch, and tells what became of each of its rows.
-    pub fn join(&mut self, batch: Batch) -> Result<(Batch, Vec<Fate>)> {
-        let index = self.batches;
-        self.batches += 1;
-        let mut fates = Ok(Vec::new());
-        let joined = batch.edited(|contents| fates = self.rewrite_contents(index, contents))?;
-        Ok((joined, fates?))
+    /// Joins the rows of the next batch from `first_row`, and tells what became of each. The result has
+    /// only events.
+    ///
+    /// Ends can bring any amount with them, so once that fills a batch, this stops before the first row
+    /// that `may_stop_at`. The next call must then go on from there.
+    pub fn join(
+        &mut self,
+        batch: &Batch,
+        first_row: usize,
+        may_stop_at: impl Fn(usize) -> bool,
+    ) -> Result<(Batch, Vec<Fate>)> {
+        let is_on_end =
+            |site: Site<'_>| site.kind().is_flow() && site.fields().get(keys::ON_END).is_some();
+        let are_on_ends: Vec<_> = batch.sites().map(is_on_end).collect();
+        let most_bytes = batch.filling_bytes() + limits::BATCH_BYTES;
+        let mut rewriting = Rewriting::new(batch);
+        let mut begins = Vec::with_capacity(batch.len() - first_row);
+        let mut row = first_row;
+        while row < batch.len()
+            && !(row > first_row && rewriting.filling_bytes() > most_bytes && may_stop_at(row))
+        {
+            let is_on_end = are_on_ends[batch.rows.sites[row] as usize];
+            begins.push(self.join_row(&mut rewriting, row, is_on_end)?);
+            row += 1;
+        }
+        let fate = |begin: Option<Position>| match begin {
+            None => Fate::Kept,
+            Some(begin)
+                if begin.batch() == self.batches && (first_row..row).contains(&begin.row()) =>
+            {
+                Fate::Ends(begin.row() - first_row)
+            }
+            Some(_) => Fate::EndsElsewhere,
+        };
+        let fates = begins.into_iter().map(fate).collect();
+        if row == batch.len() {
+            self.batches += 1;
+        }
+        let joined = Batch::new(Contents {
+            tables: rewriting.tables,
+            rows: rewriting.new,
+        })?;
+        Ok((joined, fates))
     }
 
-    fn rewrite_contents(&mut self, index: usize, contents: &mut Contents) -> Result<Vec<Fate>> {
-        let is_on_end: Vec<_> = contents
-            .sites()
-            .map(|site| site.kind().is_flow() && site.fields().get(keys::ON_END).is_some())
-            .collect();
-        let mut batch = Rewriting {
-            tables: &mut contents.tables,
-            old: &contents.rows,
-            new: Rows::default(),
-            span_sites: SpanSites::default(),
-            known_spans: HashMap::default(),
-            known_flows: HashMap::default(),
-            end_slots: Vec::new(),
-            scratch: Vec::new(),
-        };
-        let mut fates = vec![Fate::Kept; batch.old.len()];
-        for (row, &site) in batch.old.sites.iter().enumerate() {
-            let position = Position::new(index, row);
-            match batch.tables.sites[site as usize].kind {
-                Kind::BEGIN => match self
-                    .decisions
-                    .begun
-                    .next_if(|begun| { begun.position } == position)?
-                {
-                    Some(begun) => batch.push_span(row, begun, &self.decisions)?,
+    /// If the row is an end that closes a begin, tells where that is.
+    #[inline]
+    fn join_row(
+        &mut self,
+        batch: &mut Rewriting<'_>,
+        row: usize,
+        is_on_end: bool,
+    ) -> Result<Option<Position>> {
+        let position = Position::new(self.batches, row);
+        let decisions = &mut self.decisions;
+        match batch.tables.sites[batch.old.sites[row] as usize].kind {
+            Kind::BEGIN => match decisions
+                .begun
+                .next_if(|begun| { begun.position } == position)?
+            {
+                Some(begun) => batch.push_span(row, begun, decisions)?,
+                None => batch.keep(row),
+            },
+            Kind::END => {
+                let ended = decisions
+                    .ended
+                    .next_if(|ended| ended.position == position)?;
+                self.last_ended = ended.map(|ended| Span {
+                    start_ns: ended.start_ns,
+                    end_ns: batch.old.starts[row],
+                });
+                match ended {
+                    Some(ended) => return Ok(Some(ended.begin)),
                     None => batch.keep(row),
-                },
-                Kind::END => {
-                    let ended = self
-                        .decisions
-                        .ended
-                        .next_if(|ended| ended.position == position)?;
-                    self.last_ended = ended.map(|ended| Span {
-                        start_ns: ended.start_ns,
-                        end_ns: batch.old.starts[row],
-                    });
-                    match ended {
-                        Some(ended) if ended.begin.batch() == index => {
-                            fates[row] = Fate::Ends(ended.begin.row())
-                        }
-                        Some(_) => fates[row] = Fate::EndsElsewhere,
-                        None => batch.keep(row),
-                    }
                 }
-                Kind::FLOW_STEP | Kind::FLOW_END => {
-                    let first = self.decisions.firsts.next_if(|&first| first == position)?;
-                    let slice = self.last_ended.filter(|_| is_on_end[site as usize]);
-                    batch.push_flow(row, first.is_some(), slice);
-                }
-                _ => batch.keep(row),
             }
+            Kind::FLOW_STEP | Kind::FLOW_END => {
+                let first = decisions.firsts.next_if(|&first| first == position)?;
+                batch.push_flow(row, first.is_some(), self.last_ended.filter(|_| is_on_end));
+            }
+            _ => batch.keep(row),
         }
-        contents.rows = batch.new;
-        Ok(fates)
+        Ok(None)
     }
 }
 
-impl Rewriting<'_> {
+impl<'a> Rewriting<'a> {
+    fn new(batch: &'a Batch) -> Self {
+        Self {
+            tables: batch.tables.clone(),
+            old: &batch.rows,
+            new: Rows::default(),
+            span_sites: SpanSites::default(),
+            known_spans: HashMap::default(),
+            end_sites: EndSiteReader::default(),
+            known_flows: HashMap::default(),
+            end_slots: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    fn filling_bytes(&self) -> usize {
+        self.tables.filling_bytes() + size_of_val(&*self.new.slots)
+    }
+
     fn keep(&mut self, row: usize) {
         self.new.push_copy(self.old.sites[row], self.old, row);
     }
 
     fn push_span(&mut self, row: usize, begun: Begun, decisions: &Decisions) -> Result<()> {
+        let payloads = &decisions.payloads;
         let begin_site = self.old.sites[row];
-        let end = decisions.end_sites.tables.site(begun.end_site as usize);
-        let site = self
-            .known_spans
-            .entry([begin_site, begun.end_site])
-            .or_insert_with(|| self.span_sites.add(self.tables, begin_site as usize, end));
-        let mut packed = Cursor(
-            decisions
-                .payloads
-                .load(&begun.end_slots, &mut self.scratch)?,
-        );
+        let site = match self.known_spans.entry((begin_site, begun.end_site)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let end = self
+                    .end_sites
+                    .load(&begun.end_site, &mut self.tables, payloads)?;
+                unknown.insert(
+                    self.span_sites
+                        .add(&mut self.tables, begin_site as usize, end),
+                )
+            }
+        };
+        let mut packed = Cursor(payloads.load(&begun.end_slots, &mut self.scratch)?);
         self.end_slots.clear();
-        self.end_slots
-            .resize_with(end.layout().slot_count(), || take_slot(&mut packed));
+        while !packed.is_empty() {
+            self.end_slots.push(take_slot(&mut packed));
+        }
         let begin_slots = self.old.slots_of(row);
         self.new.slots.extend(
             site.slots
@@ -179,7 +226,7 @@ impl Rewriting<'_> {
         let site = *self
             .known_flows
             .entry(change)
-            .or_insert_with(|| add_flow_site(self.tables, change));
+            .or_insert_with(|| add_flow_site(&mut self.tables, change));
         self.new.slots.extend_from_slice(self.old.slots_of(row));
         let mut time = self.old.starts[row];
         if let Some(slice) = slice {

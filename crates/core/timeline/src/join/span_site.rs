@@ -5,6 +5,8 @@ use tracereel_model::{
     Field, Holds, Kind, Layout, Site, SiteRecord, SlotType, Tables, ValueId, keys,
 };
 
+use super::end_site::EndFields;
+
 /// Where a slot of a span comes from.
 #[derive(Clone, Copy)]
 pub enum SlotSource {
@@ -166,18 +168,22 @@ fn pick_merged(of_begin: &[FieldTree<'_>], of_end: &[FieldTree<'_>], picks: &mut
 /// Adds the sites of spans to one batch's tables.
 #[derive(Default)]
 pub struct SpanSites {
-    /// What the values of the ends are numbered in that batch.
-    end_values: HashMap<ValueId, ValueId>,
     layouts: HashMap<Layout, u32>,
     thread_duration_key: Option<ValueId>,
 }
 
 impl SpanSites {
-    pub fn add(&mut self, tables: &mut Tables, begin: usize, end: Site<'_>) -> SpanSite {
+    pub fn add(&mut self, tables: &mut Tables, begin: usize, end: EndFields) -> SpanSite {
+        // A site that no event has, so that the end can be read as its begin is.
+        let of_end = SiteRecord {
+            layout: self.layout_of(tables, end.fields),
+            ..SiteRecord::default()
+        };
+        let end = tables.push_site(of_end, &end.constants, None) as usize;
         let mut fields = Vec::new();
         let mut constants = Vec::new();
         let mut slots = Vec::new();
-        for pick in pick_fields(tables.site(begin), end) {
+        for pick in pick_fields(tables.site(begin), tables.site(end)) {
             let (side, index) = match pick {
                 Pick::Field(side, index) => (side, index),
                 Pick::ThreadDuration {
@@ -194,24 +200,16 @@ impl SpanSites {
             };
             let site = match side {
                 Side::Begin => tables.site(begin),
-                Side::End => end,
+                Side::End => tables.site(end),
             };
             let field = site.layout().fields()[index];
             let position = site.layout().position_of(index);
-            let constant = (field.holds == Holds::Constant).then(|| site.constants()[position]);
-            let mut renumbered = |id| match side {
-                Side::Begin => id,
-                Side::End => self.copy_value(tables, end, id),
-            };
-            fields.push(Field {
-                key: renumbered(field.key),
-                ..field
-            });
-            constants.extend(constant.map(renumbered));
+            fields.push(field);
             match (field.holds, side) {
+                (Holds::Map, _) => {}
+                (Holds::Constant, _) => constants.push(site.constants()[position]),
                 (Holds::Slot(_), Side::Begin) => slots.push(SlotSource::Begin(position)),
                 (Holds::Slot(_), Side::End) => slots.push(SlotSource::End(position)),
-                _ => {}
             }
         }
         let record = SiteRecord {
@@ -235,14 +233,6 @@ impl SpanSites {
             depth: 0,
             holds: Holds::Slot(SlotType::Int),
         }
-    }
-
-    fn copy_value(&mut self, tables: &mut Tables, end: Site<'_>, id: ValueId) -> ValueId {
-        let copy = || {
-            end.value(id)
-                .map_or(ValueId::ABSENT, |value| tables.pool.push(value))
-        };
-        *self.end_values.entry(id).or_insert_with(copy)
     }
 
     fn layout_of(&mut self, tables: &mut Tables, fields: Vec<Field>) -> u32 {

@@ -18,7 +18,7 @@ pub enum End {
 }
 
 /// What has been put at the start of a buffer.
-pub struct Piece {
+pub struct ParsedPiece {
     pub length: usize,
     /// Only the last piece has this.
     pub end: Option<End>,
@@ -73,7 +73,7 @@ impl<R: Read> Pieces<R> {
     }
 
     /// Puts the next piece in `buffer`.
-    pub fn next(&mut self, buffer: &mut Vec<u8>) -> Result<Option<Piece>> {
+    pub fn next(&mut self, buffer: &mut Vec<u8>) -> Result<Option<ParsedPiece>> {
         if self.is_done {
             return Ok(None);
         }
@@ -81,14 +81,14 @@ impl<R: Read> Pieces<R> {
         self.is_done = filled.is_err() || self.end.is_some();
         let length = filled?;
         if self.end.is_some() {
-            return Ok(Some(Piece {
+            return Ok(Some(ParsedPiece {
                 length,
                 end: self.end,
             }));
         }
         let cut = boundary::last(&buffer[..length]).unwrap_or(length);
         self.carry.extend_from_slice(&buffer[cut..length]);
-        Ok(Some(Piece {
+        Ok(Some(ParsedPiece {
             length: cut,
             end: None,
         }))

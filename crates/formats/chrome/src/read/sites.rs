@@ -21,7 +21,7 @@ const BYTES_PER_SITE: usize = 48;
 
 /// Up to a block of fixed text, and the value that follows it.
 #[derive(Clone, Copy)]
-struct Step {
+struct SiteStep {
     text: [u8; BLOCK],
     length: u8,
     /// `None` if more fixed text follows.
@@ -61,7 +61,7 @@ struct TableEntry {
 pub struct SeenSites {
     pub sites: Vec<SeenSite>,
     text: Vec<u8>,
-    steps: Vec<Step>,
+    steps: Vec<SiteStep>,
     constants: Vec<StoredConstant>,
     table: HashTable<TableEntry>,
     hasher: RandomState,
@@ -133,12 +133,12 @@ impl SeenSites {
         self.sites[site].first_step = self.steps.len() as u32;
         for Found { class, span } in found.iter().filter(|found| found.class.varies()) {
             let (blocks, rest) = text[at..span.start].as_chunks();
-            self.steps.extend(blocks.iter().map(|&text| Step {
+            self.steps.extend(blocks.iter().map(|&text| SiteStep {
                 text,
                 length: BLOCK as u8,
                 class: None,
             }));
-            let mut last = Step {
+            let mut last = SiteStep {
                 text: [0; _],
                 length: rest.len() as u8,
                 class: Some(*class),

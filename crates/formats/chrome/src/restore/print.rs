@@ -14,7 +14,7 @@ use crate::spelling::{LONGEST_TIME, Spelling, form};
 
 /// Writes the bytes from which [`ChromeSource`](crate::ChromeSource) read `batch`.
 pub fn restore(batch: &Batch, output: &mut (dyn Write + Send)) -> Result<()> {
-    let plan = Plan::new(batch).or_malformed("JSON spelling")?;
+    let plan = PrintPlan::new(batch).or_malformed("JSON spelling")?;
     print_in_order(&plan.pieces, output, |piece, out| plan.print(piece, out))?;
     for interlude in &plan.interludes {
         if interlude.row == batch.len() {
@@ -25,22 +25,22 @@ pub fn restore(batch: &Batch, output: &mut (dyn Write + Send)) -> Result<()> {
 }
 
 /// All that printing needs, checked beforehand so that printing cannot fail.
-struct Plan<'a> {
+struct PrintPlan<'a> {
     batch: &'a Batch,
     spelling: Spelling<&'a [u8]>,
     templates: Templates,
     interludes: Vec<Interlude<'a>>,
-    pieces: Vec<Piece<'a>>,
+    pieces: Vec<PrintedPiece<'a>>,
 }
 
 /// Events that are printed together.
-struct Piece<'a> {
+struct PrintedPiece<'a> {
     rows: Range<usize>,
     /// The odd times from the first of them on.
     odd_times: Cursor<'a>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> PrintPlan<'a> {
     fn new(batch: &'a Batch) -> Option<Self> {
         let spelling = Spelling::from_section(batch.original.as_ref()?)?;
         if spelling.start_forms.len() != batch.len() || spelling.duration_forms.len() != batch.len()
@@ -55,7 +55,7 @@ impl<'a> Plan<'a> {
             let forms = spelling.start_forms[rows.clone()]
                 .iter()
                 .chain(&spelling.duration_forms[rows.clone()]);
-            pieces.push(Piece { rows, odd_times });
+            pieces.push(PrintedPiece { rows, odd_times });
             if !odd_times.is_empty() {
                 for _ in forms.filter(|form| matches!(**form, form::FINER | form::VERBATIM)) {
                     odd_times.counted()?;
@@ -71,7 +71,7 @@ impl<'a> Plan<'a> {
         })
     }
 
-    fn print(&self, piece: &Piece<'_>, out: &mut Text) {
+    fn print(&self, piece: &PrintedPiece<'_>, out: &mut Text) {
         let rows = &self.batch.rows;
         let first_row = piece.rows.start;
         // Slices of one length, so that indexing them needs no further check.
@@ -100,11 +100,11 @@ impl<'a> Plan<'a> {
             }
             let slots = &rows.slots[first_slot..];
             first_slot = slot_ends[index] as usize;
-            let start = Time {
+            let start = PrintedTime {
                 ns: starts[index],
                 form: start_forms[index],
             };
-            let duration = Time {
+            let duration = PrintedTime {
                 ns: durations[index],
                 form: duration_forms[index],
             };
@@ -124,12 +124,12 @@ impl<'a> Plan<'a> {
 
 /// A start or duration, and its [`form`].
 #[derive(Clone, Copy)]
-struct Time {
+struct PrintedTime {
     ns: i64,
     form: u8,
 }
 
-impl Time {
+impl PrintedTime {
     /// Prints it, and tells its length.
     #[inline(always)]
     fn put(self, room: &mut Room, printer: &mut TimePrinter, odd_times: &mut Cursor<'_>) -> usize {

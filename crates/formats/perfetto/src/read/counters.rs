@@ -2,7 +2,7 @@
 
 use tracereel_model::Value;
 
-use super::sequence::{NS_PER_US, Sequence};
+use super::sequence::{NS_PER_US, PacketSequence};
 use super::tracks::Tracks;
 use crate::protos::{self, TrackEvent};
 
@@ -31,7 +31,7 @@ pub fn own_sample(
     event: &TrackEvent,
     track: u64,
     tracks: &Tracks,
-    sequence: &mut Sequence,
+    sequence: &mut PacketSequence,
 ) -> Sample {
     let stated = event
         .double_counter_value
@@ -40,7 +40,11 @@ pub fn own_sample(
 }
 
 /// The samples that ride on an event of another kind.
-pub fn extra_samples(event: &TrackEvent, tracks: &Tracks, sequence: &mut Sequence) -> Vec<Sample> {
+pub fn extra_samples(
+    event: &TrackEvent,
+    tracks: &Tracks,
+    sequence: &mut PacketSequence,
+) -> Vec<Sample> {
     let mut whole_tracks = &event.extra_counter_track_uuids;
     let mut float_tracks = &event.extra_double_counter_track_uuids;
     if let Some(defaults) = sequence.event_defaults() {
@@ -70,8 +74,8 @@ pub fn extra_samples(event: &TrackEvent, tracks: &Tracks, sequence: &mut Sequenc
         .collect()
 }
 
-fn sample(track: u64, stated: RawValue, tracks: &Tracks, sequence: &mut Sequence) -> Sample {
-    let counter = tracks.counter(track).cloned().unwrap_or_default();
+fn sample(track: u64, stated: RawValue, tracks: &Tracks, sequence: &mut PacketSequence) -> Sample {
+    let counter = tracks.described.counter(track).cloned().unwrap_or_default();
     let multiplier = counter
         .unit_multiplier
         .filter(|&multiplier| multiplier > 0)

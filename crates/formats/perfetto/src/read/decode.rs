@@ -7,7 +7,7 @@ use tracereel_model::Severity;
 
 use super::clocks::Clocks;
 use super::event::EventReader;
-use super::sequence::Sequence;
+use super::sequence::PacketSequence;
 use super::staging::Staging;
 use super::tracks::Tracks;
 use super::{metadata, size, untyped};
@@ -17,7 +17,7 @@ use crate::protos::TracePacket;
 pub struct Decoder {
     pub tracks: Tracks,
     clocks: Clocks,
-    sequences: HashMap<u32, Sequence>,
+    sequences: HashMap<u32, PacketSequence>,
 }
 
 impl Decoder {

@@ -6,14 +6,14 @@ use tracereel_model::{Kind, Value, ValueId, keys};
 
 use super::counters::{self, Sample};
 use super::legacy;
-use super::sequence::Sequence;
+use super::sequence::PacketSequence;
 use super::staging::{Decoded, Recipe, Staging, ThreadIds, text};
 use super::tracks::Tracks;
 use crate::protos::{self, TrackEvent};
 
 pub struct EventReader<'a> {
     pub tracks: &'a mut Tracks,
-    pub sequence: &'a mut Sequence,
+    pub sequence: &'a mut PacketSequence,
     pub time: i64,
     pub out: &'a mut Staging,
 }
@@ -97,7 +97,7 @@ impl EventReader<'_> {
         if sample.is_thread_clock {
             return;
         }
-        let owner = self.tracks.owner(sample.track);
+        let owner = self.tracks.described.owner(sample.track);
         let place = ThreadIds {
             process: owner.process,
             thread: owner.thread.unwrap_or(0),

@@ -1,9 +1,11 @@
 //! Reads a Perfetto trace: track events become typed events, and every packet is kept.
 
+mod again;
 mod annotations;
 mod clocks;
 mod counters;
 mod decode;
+mod descriptors;
 mod event;
 mod legacy;
 mod metadata;
@@ -13,7 +15,7 @@ mod size;
 mod source;
 mod staging;
 mod tracks;
-mod twice;
+
 mod untyped;
 
 pub use source::{Keep, PerfettoSource, is_outdated};

@@ -1,28 +1,28 @@
 //! One pass over the packets, which gives their events before begins and ends are joined.
 
 use std::io::Read;
+use std::sync::Arc;
 
-use prost::Message;
-use tracereel_model::{Batch, Notes, Result, Severity};
+use tracereel_model::{Batch, Result, Severity};
 
 use super::decode::Decoder;
-use super::size;
+use super::descriptors::Descriptors;
 use super::staging::Staging;
 use crate::packets::{Group, Packets};
-use crate::protos::{TrackDescriptor, field};
-use crate::wire;
 
 /// One batch's worth of a trace.
 pub struct Unjoined {
     pub group: Group,
     pub batch: Batch,
+    /// The row of `batch` at which the group's events start. Earlier ones have been given out.
+    pub first_row: usize,
     /// Where each packet's rows end.
     pub row_ends: Vec<usize>,
     /// Whether the packets so far are the file's own, none of them inflated.
     pub is_exact: bool,
 }
 
-pub struct Pass<R> {
+pub struct DecodingPass<R> {
     packets: Packets<R>,
     /// Packets that were read with the last batch's, but whose events did not fit in it.
     left_over: Option<Group>,
@@ -30,18 +30,16 @@ pub struct Pass<R> {
     has_ended: bool,
 }
 
-impl<R: Read> Pass<R> {
-    pub fn new(input: R) -> Self {
+impl<R: Read> DecodingPass<R> {
+    pub fn new(input: R, descriptors: &Arc<Descriptors>) -> Self {
+        let mut decoder = Decoder::default();
+        decoder.tracks.described = Arc::clone(descriptors);
         Self {
             packets: Packets::new(input),
             left_over: None,
-            decoder: Decoder::default(),
+            decoder,
             has_ended: false,
         }
-    }
-
-    pub fn into_input(self) -> R {
-        self.packets.into_input()
     }
 
     /// The same bytes always give the same parts, and there is at least one.
@@ -52,7 +50,7 @@ impl<R: Read> Pass<R> {
         let mut staging = Staging::default();
         let mut group = match self.left_over.take() {
             Some(group) => group,
-            None => self.read_group(&mut staging.builder.facts.notes)?,
+            None => self.packets.next_group(&mut staging.builder.facts.notes)?,
         };
         let row_ends = self.decode(&group, &mut staging);
         self.left_over = group.split_off(row_ends.len());
@@ -60,23 +58,10 @@ impl<R: Read> Pass<R> {
         Ok(Some(Unjoined {
             group,
             batch: staging.into_batch(),
+            first_row: 0,
             row_ends,
             is_exact: !self.packets.has_inflated,
         }))
-    }
-
-    /// Reads packets, and takes in their track descriptors, since a track can be described after its first use.
-    fn read_group(&mut self, notes: &mut Notes) -> Result<Group> {
-        let group = self.packets.next_group(notes)?;
-        let packets = group.contents().filter(|packet| size::is_decodable(packet));
-        for field in packets.flat_map(wire::fields) {
-            if field.number == field::TRACK_DESCRIPTOR
-                && let Ok(track) = TrackDescriptor::decode(field.bytes)
-            {
-                self.decoder.tracks.describe(track);
-            }
-        }
-        Ok(group)
     }
 
     /// Decodes a group's packets until they fill a batch. Tells where each one's rows end.

@@ -11,7 +11,7 @@ use crate::protos::{
 pub const NS_PER_US: i64 = 1000;
 
 #[derive(Default)]
-pub struct Sequence {
+pub struct PacketSequence {
     /// Whether its state has been cleared, and no packet has been lost since.
     is_valid: bool,
     pub interned: Interned,
@@ -25,7 +25,7 @@ pub struct Sequence {
     reference_thread_us: i64,
 }
 
-impl Sequence {
+impl PacketSequence {
     /// Takes in the state that a packet brings. `false` if the packet needs state that was lost.
     pub fn enter(&mut self, packet: &mut TracePacket) -> bool {
         if packet.incremental_state_cleared()

@@ -7,56 +7,17 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tracereel_model::{Packer, Value, ValueId, keys};
 
+use super::descriptors::{Descriptors, Owner};
 use super::staging::{Staging, ThreadIds, text};
 use crate::RANK_LABEL;
-use crate::protos::{CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
+use crate::protos::{ProcessDescriptor, ThreadDescriptor};
 
 /// Above any real thread id, and within what Perfetto's JSON importer takes.
 const FIRST_MADE_UP_ID: i64 = 1 << 30;
 
-/// Parents are followed no further than this, since they can form a circle.
-const DEEPEST_TRACK: usize = 64;
-
-/// A process, and perhaps one of its threads.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Owner {
-    pub process: i64,
-    pub thread: Option<i64>,
-}
-
-/// What is kept of a track's descriptor, which is several times as large.
-struct Described {
-    name: Option<Arc<str>>,
-    parent: Option<u64>,
-    /// Set if it is a process or a thread.
-    owner: Option<Owner>,
-    counter: Option<Box<CounterDescriptor>>,
-}
-
-impl From<TrackDescriptor> for Described {
-    fn from(track: TrackDescriptor) -> Self {
-        let name = track.name.or(track.static_name).or(track.atrace_name);
-        let as_thread = track.thread.map(|thread| Owner {
-            process: thread.pid().into(),
-            thread: Some(thread.tid()),
-        });
-        let as_process = track.process.map(|process| Owner {
-            process: process.pid().into(),
-            thread: None,
-        });
-        Self {
-            name: name.as_deref().map(text),
-            parent: track.parent_uuid,
-            owner: as_thread.or(as_process),
-            counter: track.counter.map(Box::new),
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Tracks {
-    /// Boxed, since a growing table holds every entry three times over.
-    described: HashMap<u64, Box<Described>>,
+    pub described: Arc<Descriptors>,
     places: HashMap<u64, ThreadIds>,
     made_up: i64,
     /// What was last said of each process and thread, so that repeated descriptors add no events.
@@ -73,27 +34,6 @@ impl Tracks {
         self.counter_names.clear();
     }
 
-    pub fn describe(&mut self, track: TrackDescriptor) {
-        let uuid = track.uuid();
-        let track = Described::from(track);
-        // Later descriptors may add a name, but the first decides what the track is.
-        if self
-            .described
-            .get(&uuid)
-            .is_none_or(|known| known.name.is_none() && track.name.is_some())
-        {
-            self.described.insert(uuid, Box::new(track));
-        }
-    }
-
-    pub fn counter(&self, uuid: u64) -> Option<&CounterDescriptor> {
-        self.described.get(&uuid)?.counter.as_deref()
-    }
-
-    fn name(&self, uuid: u64) -> Option<Arc<str>> {
-        self.described.get(&uuid)?.name.clone()
-    }
-
     /// Only its name tells a counter from others of its owner, so the second of a name gets ` (2)`.
     pub fn counter_name(
         &mut self,
@@ -101,7 +41,7 @@ impl Tracks {
         event_name: ValueId,
         staging: &mut Staging,
     ) -> ValueId {
-        let own_name = self.name(uuid);
+        let own_name = self.described.name(uuid);
         let key = (
             uuid,
             if own_name.is_some() {
@@ -118,7 +58,7 @@ impl Tracks {
         let name = name.unwrap_or_else(|| format!("counter {uuid}").into());
         let tracks = self
             .namesakes
-            .entry((self.owner(uuid), Arc::clone(&name)))
+            .entry((self.described.owner(uuid), Arc::clone(&name)))
             .or_default();
         let next = tracks.len() + 1;
         let id = match *tracks.entry(uuid).or_insert(next) {
@@ -131,33 +71,23 @@ impl Tracks {
         id
     }
 
-    /// The process that a track is in, and the thread if it is one or is under one.
-    pub fn owner(&self, uuid: u64) -> Owner {
-        let own = self.described.get(&uuid);
-        let ancestry = std::iter::successors(own, |track| self.described.get(&track.parent?));
-        ancestry
-            .take(DEEPEST_TRACK)
-            .find_map(|track| track.owner)
-            .unwrap_or_default()
-    }
-
     /// Where a track's slices go. The first time, that may take an event to name the place.
     pub fn place(&mut self, uuid: u64, out: &mut Staging) -> ThreadIds {
         if let Some(&place) = self.places.get(&uuid) {
             return place;
         }
-        let place = match self.described.get(&uuid).and_then(|track| track.owner) {
+        let place = match self.described.itself(uuid) {
             Some(Owner {
                 process,
                 thread: Some(thread),
             }) => ThreadIds { process, thread },
             _ => {
                 let place = ThreadIds {
-                    process: self.owner(uuid).process,
+                    process: self.described.owner(uuid).process,
                     thread: FIRST_MADE_UP_ID + self.made_up,
                 };
                 self.made_up += 1;
-                if let Some(name) = self.name(uuid) {
+                if let Some(name) = self.described.name(uuid) {
                     out.push_metadata("thread_name", place, "name", Value::Text(&name));
                 }
                 place

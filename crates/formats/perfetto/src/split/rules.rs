@@ -43,7 +43,7 @@ impl ValueRule {
 }
 
 /// The rules that one token can be told by.
-pub struct Choices<'a> {
+pub struct RuleChoices<'a> {
     /// Those that hold for it, but need not for others.
     pub holding: &'a [ValueRule],
     /// The one that needs no telling, whether or not it holds.
@@ -72,7 +72,7 @@ impl RuleTally {
         self.held(rule) * 3 > self.tried
     }
 
-    pub fn choose(&mut self, choices: &Choices<'_>) -> ValueRule {
+    pub fn choose(&mut self, choices: &RuleChoices<'_>) -> ValueRule {
         self.tried += 1;
         for rule in choices.holding {
             let index = usize::from(rule.0);

@@ -7,7 +7,7 @@ use tracereel_model::{Batch, Checkpoint, Section, ValueId};
 use super::columns::ColumnWriter;
 use super::expect::{Expectations, PacketRows, Precedent, Seen};
 use super::paths::Paths;
-use super::rules::{Choices, RuleTally, ValueRule};
+use super::rules::{RuleChoices, RuleTally, ValueRule};
 use super::tokens::{FieldToken, flatten};
 use crate::packets::Group;
 
@@ -185,7 +185,7 @@ impl<'a> Splitter<'a> {
         self.tallies
             .entry(plain.path)
             .or_default()
-            .choose(&Choices {
+            .choose(&RuleChoices {
                 holding: &self.holding,
                 usual: last.map(|last| last.rule),
                 plain: plain.rule,

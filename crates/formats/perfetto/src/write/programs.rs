@@ -14,6 +14,9 @@ use crate::protos::InternedData;
 
 /// A program of this size or more is kept in a file, since many sites can share one long list.
 const LONG_PROGRAM_BYTES: usize = 4096;
+/// Once programs take this much memory, far shorter ones count as long.
+const CROWDED_BYTES: usize = 16 << 20;
+const LONG_WHEN_CROWDED: usize = 256;
 /// Starts the key of a long program. No program starts with a varint of this length.
 const LONG_PROGRAM_MARK: [u8; 4] = [u8::MAX; _];
 
@@ -51,7 +54,12 @@ impl Programs {
     }
 
     fn keep(&mut self, program: &[u8]) -> Result<u32> {
-        if program.len() < LONG_PROGRAM_BYTES {
+        let long = if self.programs.size_in_bytes() < CROWDED_BYTES {
+            LONG_PROGRAM_BYTES
+        } else {
+            LONG_WHEN_CROWDED
+        };
+        if program.len() < long {
             let (number, _) = self.programs.intern(program);
             return Ok(number);
         }

@@ -1,4 +1,4 @@
-//! Reads a stream twice.
+//! Reads a stream more than once.
 
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
@@ -26,12 +26,13 @@ impl<R: Read> Copying<R> {
     }
 
     /// A stream that gives the same bytes, and ends in the same way.
-    pub fn again(mut self) -> io::Result<Copied> {
-        self.copy.rewind()?;
-        Ok(Copied {
+    pub fn again(self) -> io::Result<Copied> {
+        let mut copied = Copied {
             copy: self.copy,
             is_cut: self.is_cut,
-        })
+        };
+        copied.rewind()?;
+        Ok(copied)
     }
 }
 
@@ -51,6 +52,12 @@ pub struct Copied {
     is_cut: bool,
 }
 
+impl Copied {
+    pub fn rewind(&mut self) -> io::Result<()> {
+        self.copy.rewind()
+    }
+}
+
 impl Read for Copied {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.copy.read(buffer)? {
@@ -64,9 +71,9 @@ impl Read for Copied {
 mod tests {
     use super::*;
 
-    struct Cut;
+    struct Broken;
 
-    impl Read for Cut {
+    impl Read for Broken {
         fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
             Err(io::ErrorKind::UnexpectedEof.into())
         }
@@ -80,7 +87,7 @@ mod tests {
 
     #[test]
     fn a_stream_that_was_cut_short_is_cut_short_again() {
-        let mut first = Copying::new(b"abc".chain(Cut), &std::env::temp_dir());
+        let mut first = Copying::new(b"abc".chain(Broken), &std::env::temp_dir());
         let expected = read_all(&mut first);
         assert_eq!(read_all(&mut first.again().unwrap()), expected);
     }
