@@ -1,11 +1,12 @@
 //! Replays any trace: as rows in time order, or into a Kokkos or OMPT tool.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use tracereel_model::{Error, Notes, Result, Source};
 pub use tracereel_replay::{Interface, Paced, Replayed, TimeOrder, Tool};
 use tracereel_table::NdjsonSink;
-use tracereel_timeline::with_complete_kernels;
+use tracereel_timeline::{Launches, ReadTwice, with_complete_kernels};
 
 use crate::input::Input;
 use crate::job::Job;
@@ -16,7 +17,11 @@ use crate::output::{Encoding, Output, Unfinished, drain, folder_of};
 /// With a `speed`, each is written when it is due, at that multiple of the recorded pace.
 pub fn as_rows(input: &Path, output: &Path, speed: Option<f64>, job: &Job) -> Result<Notes> {
     let spill_folder = folder_of(output);
-    let trace = with_complete_kernels(Input::open(input, job)?.trace(&spill_folder)?)?;
+    let mut trace = Input::open(input, job)?.trace(&spill_folder)?;
+    if Launches::affect_kernel_stats(trace.summary()) {
+        trace = Arc::new(ReadTwice::new(trace));
+    }
+    let trace = with_complete_kernels(trace)?;
     let events = TimeOrder::new(&*trace, &spill_folder);
     let summary = trace.summary();
     let mut source: Box<dyn Source> = match speed {

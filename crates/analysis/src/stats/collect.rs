@@ -76,7 +76,7 @@ struct Intake {
 }
 
 impl Intake {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, span: TaggedSpan, load: Load) -> Result<()> {
         self.spans.push(span)?;
         if load != Load::NONE {

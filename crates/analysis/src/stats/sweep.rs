@@ -181,7 +181,7 @@ impl Sweeper<'_> {
     }
 
     /// Counts a span in everything but its row's total, and tells that row.
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, slice: OpenSlice, inside: Option<Inside>) -> Result<u32> {
         let tag = Tag(slice.tag);
         let duration_ns = duration_of(slice);

@@ -134,7 +134,7 @@ impl Lanes {
     }
 
     /// Places a slice. They must come by start, and longest first.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, slice: OpenSlice) -> Placed {
         self.close_all_by(slice.start);
         let mut inside = None;

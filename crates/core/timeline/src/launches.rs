@@ -49,10 +49,15 @@ impl Launches {
         Ok(found)
     }
 
-    /// Like [`of`](Self::of), but reads nothing unless some kernel's stats depend on its launch call.
+    /// Whether some kernel's stats can depend on its launch call.
+    pub fn affect_kernel_stats(summary: &Summary) -> bool {
+        let mut devices = summary.streams.keys();
+        devices.any(|id| matches!(id.device_type, DeviceType::HIP | DeviceType::UNKNOWN))
+    }
+
+    /// Like [`of`](Self::of), but reads nothing unless they [affect](Self::affect_kernel_stats) kernel stats.
     pub fn for_kernel_stats(trace: &dyn Trace) -> Result<Self> {
-        let mut devices = trace.summary().streams.keys();
-        if devices.any(|id| matches!(id.device_type, DeviceType::HIP | DeviceType::UNKNOWN)) {
+        if Self::affect_kernel_stats(trace.summary()) {
             Self::of(trace)
         } else {
             Ok(Self::default())

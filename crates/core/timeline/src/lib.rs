@@ -39,7 +39,7 @@ pub use link::Link;
 pub use order::TimeOrder;
 pub use pairing::{Bracket, Brackets, OpenBegins, Pair, SliceName};
 pub use payload::{Payload, Payloads, put_slots, take_slot};
-pub use scan::{InMemory, Passes, Position, SharedTrace, pump};
+pub use scan::{InMemory, Passes, Position, ReadTwice, SharedTrace, pump};
 pub use slice::{Interval, Slice, UNENDED};
 pub use sorter::{Sorted, Sorter};
 pub use steps::{Step, StepMark, Steps};

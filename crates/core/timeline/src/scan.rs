@@ -1,6 +1,6 @@
 //! Passes over the batches of a trace.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
@@ -90,6 +90,56 @@ impl Trace for InMemory {
     }
 }
 
+/// A trace that two readers go through in turn. It keeps the first's batches for the second while memory allows.
+pub struct ReadTwice {
+    trace: SharedTrace,
+    kept: Mutex<KeptBatches>,
+}
+
+#[derive(Default)]
+struct KeptBatches {
+    by_index: HashMap<usize, Arc<Batch>>,
+    /// Of all that were ever decoded. It never falls, as nobody would come for what the second reader left.
+    bytes: usize,
+}
+
+impl ReadTwice {
+    /// Starts with nothing decoded.
+    pub fn new(trace: SharedTrace) -> Self {
+        Self {
+            trace,
+            kept: Mutex::default(),
+        }
+    }
+
+    fn kept(&self) -> MutexGuard<'_, KeptBatches> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Trace for ReadTwice {
+    fn summary(&self) -> &Summary {
+        self.trace.summary()
+    }
+
+    fn outlines(&self) -> Vec<ChunkOutline> {
+        self.trace.outlines()
+    }
+
+    fn batch(&self, index: usize) -> Result<Arc<Batch>> {
+        if let Some(batch) = self.kept().by_index.remove(&index) {
+            return Ok(batch);
+        }
+        let batch = self.trace.batch(index)?;
+        let mut kept = self.kept();
+        kept.bytes = kept.bytes.saturating_add(batch.weight_in_bytes());
+        if kept.bytes <= CACHE_BYTES {
+            kept.by_index.insert(index, Arc::clone(&batch));
+        }
+        Ok(batch)
+    }
+}
+
 /// Makes several passes over a trace, and decodes each batch only once while memory allows.
 pub struct Passes {
     trace: SharedTrace,
@@ -156,5 +206,23 @@ impl Passes {
         let batch = self.read(index);
         self.cache.remove(&index);
         batch
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tracereel_model::NewEvent;
+
+    use super::*;
+    use crate::testing::trace_of;
+
+    #[test]
+    fn a_batch_is_kept_from_its_first_reading_until_its_second() {
+        let trace = ReadTwice::new(trace_of(&[NewEvent::span("a", 1, 2)]));
+        let first = trace.batch(0).unwrap();
+        assert_eq!(trace.kept().by_index.len(), 1);
+        let second = trace.batch(0).unwrap();
+        assert!(Arc::ptr_eq(&first, &second));
+        assert!(trace.kept().by_index.is_empty());
     }
 }
