@@ -72,6 +72,20 @@ pub enum Holds {
     Slot(SlotType),
 }
 
+impl Holds {
+    /// Every way. Captures store a position in this list, so it can only grow at its end.
+    pub const ALL: [Self; 8] = [
+        Self::Map,
+        Self::Constant,
+        Self::Slot(SlotType::Int),
+        Self::Slot(SlotType::Uint),
+        Self::Slot(SlotType::Float),
+        Self::Slot(SlotType::Decimal),
+        Self::Slot(SlotType::Hex),
+        Self::Slot(SlotType::Digits),
+    ];
+}
+
 /// One node in the tree of an event's attributes and arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field {

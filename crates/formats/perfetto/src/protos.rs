@@ -204,6 +204,7 @@ pub mod field {
     pub const TERMINATING_FLOW_IDS: u32 = 48;
 
     pub const ANNOTATION_NAME_IID: u32 = 1;
+    pub const ANNOTATION_NAME: u32 = 10;
     pub const BOOL_VALUE: u32 = 2;
     pub const UINT_VALUE: u32 = 3;
     pub const INT_VALUE: u32 = 4;

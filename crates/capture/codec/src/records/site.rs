@@ -1,22 +1,10 @@
 //! The parts of a site: its stem, its device and the fields of its layout.
 
 use tracereel_model::{
-    ActivityType, DeviceId, DeviceType, Field, Holds, Kind, SiteRecord, SlotType, Track, ValueId,
+    ActivityType, DeviceId, DeviceType, Field, Holds, Kind, SiteRecord, Track, ValueId,
 };
 
 use crate::fb;
-
-/// In the order of [`fb::Holds`].
-const HOLDS: [Holds; 8] = [
-    Holds::Map,
-    Holds::Constant,
-    Holds::Slot(SlotType::Int),
-    Holds::Slot(SlotType::Uint),
-    Holds::Slot(SlotType::Float),
-    Holds::Slot(SlotType::Decimal),
-    Holds::Slot(SlotType::Hex),
-    Holds::Slot(SlotType::Digits),
-];
 
 pub fn store_device(id: Option<DeviceId>) -> fb::DeviceId {
     let mut stored = fb::DeviceId::default();
@@ -42,7 +30,7 @@ pub fn load_device(id: &fb::DeviceId) -> Option<DeviceId> {
 }
 
 pub fn store_field(field: &Field) -> fb::Field {
-    let holds = HOLDS
+    let holds = Holds::ALL
         .iter()
         .position(|&holds| holds == field.holds)
         .expect("every kind is listed");
@@ -53,7 +41,7 @@ pub fn load_field(field: &fb::Field) -> Option<Field> {
     Some(Field {
         key: ValueId(field.key()),
         depth: field.depth(),
-        holds: *HOLDS.get(usize::from(field.holds().0))?,
+        holds: *Holds::ALL.get(usize::from(field.holds().0))?,
     })
 }
 

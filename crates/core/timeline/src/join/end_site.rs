@@ -3,21 +3,9 @@
 
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
-use tracereel_model::{Error, Field, Holds, Pool, Result, Site, SlotType, Tables, ValueId};
+use tracereel_model::{Error, Field, Holds, Pool, Result, Site, Tables, ValueId};
 
 use crate::payload::{Payload, Payloads};
-
-/// Every way in which a field holds its value.
-const HOLDS: [Holds; 8] = [
-    Holds::Map,
-    Holds::Constant,
-    Holds::Slot(SlotType::Int),
-    Holds::Slot(SlotType::Uint),
-    Holds::Slot(SlotType::Float),
-    Holds::Slot(SlotType::Decimal),
-    Holds::Slot(SlotType::Hex),
-    Holds::Slot(SlotType::Digits),
-];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -26,7 +14,7 @@ struct StoredField {
     /// Empty unless it holds a constant.
     constant: Payload,
     depth: u8,
-    /// A position in [`HOLDS`].
+    /// A position in [`Holds::ALL`].
     holds: u8,
 }
 
@@ -50,7 +38,7 @@ impl EndSiteWriter {
                 Holds::Constant => site.constants()[layout.position_of(index)],
                 _ => ValueId::ABSENT,
             };
-            let holds = HOLDS.iter().position(|&holds| holds == field.holds);
+            let holds = Holds::ALL.iter().position(|&holds| holds == field.holds);
             fields.push(StoredField {
                 key: self.store_value(field.key, pool, payloads)?,
                 constant: self.store_value(constant, pool, payloads)?,
@@ -100,7 +88,7 @@ impl EndSiteReader {
         let stored: &[StoredField] = bytemuck::cast_slice(payloads.load(stored, &mut scratch)?);
         let mut end = EndFields::default();
         for field in stored {
-            let holds = HOLDS[usize::from(field.holds)];
+            let holds = Holds::ALL[usize::from(field.holds)];
             let key = self.load_value(&field.key, tables, payloads)?;
             end.fields.push(Field {
                 key,

@@ -6,7 +6,7 @@ use tracereel_model::bytes::{put_counted, put_varint};
 use tracereel_model::{Site, SlotType, Value};
 
 use super::program::{CLOSE, COPY, INT_ANNOTATION, OPEN, Program, SLOT, put_scalar};
-use super::strings::{InternedStrings, StringTable};
+use super::strings::{InternedStrings, StringRef, StringTable};
 use crate::protos::field;
 use crate::wire;
 
@@ -20,19 +20,13 @@ pub fn compile(site: Site<'_>, strings: &mut InternedStrings) -> (Vec<u8>, Vec<u
         slots: Vec::new(),
     };
     let mut identity = Vec::new();
-    if !site.category().is_empty() {
-        wire::put_number(
-            &mut identity,
-            field::CATEGORY_IIDS,
-            draft.intern(StringTable::Categories, site.category()),
-        );
-    }
-    if !site.name().is_empty() {
-        wire::put_number(
-            &mut identity,
-            field::NAME_IID,
-            draft.intern(StringTable::Names, site.name()),
-        );
+    for (table, text) in [
+        (StringTable::Categories, site.category()),
+        (StringTable::Names, site.name()),
+    ] {
+        if !text.is_empty() {
+            draft.refer_to(table, text).put(&mut identity, table);
+        }
     }
     for (key, value) in site.args() {
         draft.annotate(field::DEBUG_ANNOTATIONS, Some(key), value);
@@ -80,8 +74,8 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn intern(&mut self, table: StringTable, text: &str) -> u64 {
-        self.strings.intern(table, text, &mut self.used)
+    fn refer_to<'t>(&mut self, table: StringTable, text: &'t str) -> StringRef<'t> {
+        self.strings.refer_to(table, text, &mut self.used)
     }
 
     fn instruction(&mut self, operation: u8, operand: u64) {
@@ -100,9 +94,10 @@ impl Compiler<'_> {
 
     /// Adds an annotation as the field `number` of the open message.
     fn annotate(&mut self, number: u32, key: Option<&str>, value: Value<'_>) {
-        let name = key.map(|key| self.intern(StringTable::Keys, key));
-        if let (field::DEBUG_ANNOTATIONS, Some(name), Value::Varying(slot, SlotType::Int)) =
-            (number, name, value)
+        let name = key.map(|key| self.refer_to(StringTable::Keys, key));
+        if number == field::DEBUG_ANNOTATIONS
+            && let Some(StringRef::Interned(name)) = name
+            && let Value::Varying(slot, SlotType::Int) = value
         {
             self.slots.push(slot);
             self.instruction(INT_ANNOTATION, name);
@@ -124,9 +119,9 @@ impl Compiler<'_> {
         }
     }
 
-    fn put_name(&mut self, name: Option<u64>) {
+    fn put_name(&mut self, name: Option<StringRef<'_>>) {
         if let Some(name) = name {
-            wire::put_number(&mut self.fixed, field::ANNOTATION_NAME_IID, name);
+            name.put(&mut self.fixed, StringTable::Keys);
         }
     }
 
@@ -163,7 +158,58 @@ impl Compiler<'_> {
     }
 
     fn put_text(&mut self, text: &str) {
-        let id = self.intern(StringTable::Values, text);
-        wire::put_number(&mut self.fixed, field::STRING_VALUE_IID, id);
+        let table = StringTable::Values;
+        self.refer_to(table, text).put(&mut self.fixed, table);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+    use tracereel_builder::BatchBuilder;
+    use tracereel_model::NewEvent;
+    use tracereel_model::bytes::Cursor;
+
+    use super::super::program::run;
+    use super::*;
+    use crate::protos::TrackEvent;
+
+    fn crowd(strings: &mut InternedStrings, table: StringTable) {
+        for count in 0.. {
+            let text = format!("{count:0100}");
+            if let StringRef::WrittenOut(_) = strings.refer_to(table, &text, &mut Vec::new()) {
+                return;
+            }
+        }
+    }
+
+    #[test]
+    fn strings_that_are_too_many_to_intern_are_written_out() {
+        let mut strings = InternedStrings::default();
+        for table in [
+            StringTable::Categories,
+            StringTable::Names,
+            StringTable::Keys,
+            StringTable::Values,
+        ] {
+            crowd(&mut strings, table);
+        }
+        let mut builder = BatchBuilder::default();
+        builder.push(
+            &NewEvent::span("name", 1, 2)
+                .category("category")
+                .arg("key", "value"),
+        );
+        let (bytes, _) = compile(*builder.take().event(0), &mut strings);
+        let program = Program::from_bytes(&bytes);
+        let mut encoded = program.identity.to_vec();
+        run(program.code, &mut Cursor(&[]), &mut encoded);
+
+        let event = TrackEvent::decode(&*encoded).unwrap();
+        assert_eq!(event.categories, [b"category"]);
+        assert_eq!(event.name.unwrap(), b"name");
+        let annotation = &event.debug_annotations[0];
+        assert_eq!(annotation.name.as_ref().unwrap(), b"key");
+        assert_eq!(annotation.string_value.as_ref().unwrap(), b"value");
     }
 }

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use tracereel_model::bytes::{Cursor, put_varint};
 use tracereel_model::{Interner, Pool};
 
-use crate::protos::{InternedData, InternedString};
+use crate::protos::{InternedData, InternedString, field};
+use crate::wire;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum StringTable {
@@ -15,6 +16,33 @@ pub enum StringTable {
 }
 
 const TABLES: usize = 4;
+/// A table of this size holds data, such as ids, and there may be no end to them.
+const CROWDED_BYTES: usize = 16 << 20;
+/// A string up to this length costs little to write with each event.
+const SHORT_STRING_BYTES: usize = 128;
+
+/// How a message gives a string.
+#[derive(Clone, Copy)]
+pub enum StringRef<'a> {
+    Interned(u64),
+    WrittenOut(&'a str),
+}
+
+impl StringRef<'_> {
+    /// Writes it in the field that goes with its table.
+    pub fn put(self, out: &mut Vec<u8>, table: StringTable) {
+        let (id_field, text_field) = match table {
+            StringTable::Categories => (field::CATEGORY_IIDS, field::CATEGORIES),
+            StringTable::Names => (field::NAME_IID, field::NAME),
+            StringTable::Keys => (field::ANNOTATION_NAME_IID, field::ANNOTATION_NAME),
+            StringTable::Values => (field::STRING_VALUE_IID, field::STRING_VALUE),
+        };
+        match self {
+            Self::Interned(id) => wire::put_number(out, id_field, id),
+            Self::WrittenOut(text) => wire::put_bytes(out, text_field, text.as_bytes()),
+        }
+    }
+}
 
 /// For each of some things, the last sequence that was told of it.
 #[derive(Default)]
@@ -53,8 +81,18 @@ impl InternedStrings {
         self.long_texts.clear();
     }
 
-    /// The id of a string, which is also added to the list `used`. A long `text` must be borrowed from the batch.
-    pub fn intern(&mut self, table: StringTable, text: &str, used: &mut Vec<u8>) -> u64 {
+    /// Interns a string, unless its table is crowded, and adds it to the list `used`. A long `text` must be
+    /// borrowed from the batch.
+    pub fn refer_to<'a>(
+        &mut self,
+        table: StringTable,
+        text: &'a str,
+        used: &mut Vec<u8>,
+    ) -> StringRef<'a> {
+        let is_crowded = self.tables[table as usize].size_in_bytes() >= CROWDED_BYTES;
+        if is_crowded && text.len() <= SHORT_STRING_BYTES {
+            return StringRef::WrittenOut(text);
+        }
         let mut look_up = || {
             let (number, _) = self.tables[table as usize].intern(text.as_bytes());
             number
@@ -70,7 +108,7 @@ impl InternedStrings {
             *self.long_texts.entry(key).or_insert_with(look_up)
         };
         put_varint(used, u64::from(number) * TABLES as u64 + table as u64);
-        id_of(number)
+        StringRef::Interned(id_of(number))
     }
 
     /// Those of the list `used` that `sequence` has not been told of, if any.
