@@ -48,12 +48,16 @@ def test_rows_that_expand_past_one_window_all_arrive(tmp_path):
 
 def test_every_engine_reads_the_same_rows():
     events = tracereel.read(TRACE, step=2, type="cpu_op")
-    total = sum(row["total_ns"] for row in tracereel.stats(TRACE, step=2, type="cpu_op")["rows"])
-    assert total > 0
+    total = 10_445_268
     assert pyarrow.compute.sum(pyarrow.table(events)["duration_ns"]).as_py() == total
     assert events.to_pandas()["duration_ns"].sum() == total
     assert polars.DataFrame(events)["duration_ns"].sum() == total
     assert duckdb.sql("select sum(duration_ns) from events").fetchall() == [(total,)]
+
+
+def test_stats_count_an_operator_inside_its_namesake_once():
+    rows = tracereel.stats(TRACE, step=2, type="cpu_op")["rows"]
+    assert sum(row["total_ns"] for row in rows) == 10_298_642
 
 
 def test_pandas_keeps_every_nanosecond():
