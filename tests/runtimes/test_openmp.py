@@ -118,7 +118,7 @@ def test_info_tells_what_the_runtime_could_not_report(bench, program):
 
 def test_a_program_on_gccs_runtime_is_told_what_to_do(bench, build, tool):
     program = build("gcc", "openmp_program.c", "-fopenmp")
-    advice = re.search(r"-- (env \S+) PROGRAM", bench.record(program).stderr)[1].split()
+    advice = re.search(r": (env \S+) PROGRAM", bench.record(program).stderr)[1].split()
     (bench.folder / "run.reel").unlink()
     compare_live_and_replayed(bench, tool, *advice, program)
 

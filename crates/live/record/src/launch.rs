@@ -63,7 +63,7 @@ pub fn run(program: &mut Command, output: &Path, options: &Options) -> Result<Re
     {
         notes.remark(
             "the program uses GCC's OpenMP runtime, which loads no tool. To record its OpenMP \
-             events, run it on LLVM's: env LD_PRELOAD=libomp.so.5 PROGRAM",
+             events, record it on LLVM's, as this command: env LD_PRELOAD=libomp.so.5 PROGRAM",
         );
     }
     if !collector.has_seen_calls() && rings.lost_calls() == 0 {
